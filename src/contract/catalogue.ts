@@ -1,0 +1,34 @@
+import type { z } from "zod";
+import type { Operation } from "./operation.ts";
+import { accountOperations } from "./operations/accounts.ts";
+import { mailboxOperations } from "./operations/mailbox.ts";
+import { ownerOperations } from "./operations/owner.ts";
+import { queueOperations } from "./operations/queue.ts";
+import { taskOperations } from "./operations/tasks.ts";
+
+export type Catalogue = typeof mailboxOperations &
+  typeof taskOperations &
+  typeof queueOperations &
+  typeof ownerOperations &
+  typeof accountOperations;
+
+/** Every operation, described once. Routes, OpenAPI, MCP tools and client methods all come from here. */
+export const catalogue: Catalogue = {
+  ...mailboxOperations,
+  ...taskOperations,
+  ...queueOperations,
+  ...ownerOperations,
+  ...accountOperations,
+};
+
+export type OperationName = keyof Catalogue;
+
+export const operations = Object.entries(catalogue) as [OperationName, Operation][];
+
+/** What a caller sends. */
+export type Arguments<Name extends OperationName> = z.input<Catalogue[Name]["input"]>;
+
+/** What a handler receives, once it is validated. */
+export type Input<Name extends OperationName> = z.output<Catalogue[Name]["input"]>;
+
+export type Output<Name extends OperationName> = z.output<Catalogue[Name]["output"]>;

@@ -1,0 +1,28 @@
+let lastTime = 0;
+let counter = 0;
+let origin = "";
+
+function randomHex(bytes: number): string {
+  const random = crypto.getRandomValues(new Uint8Array(bytes));
+  return Array.from(random, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** The first 12 characters of every id made at `time`. Earlier ids sort below it. */
+export function idPrefix(time: number): string {
+  return time.toString(16).padStart(12, "0");
+}
+
+/**
+ * 32 hex characters that sort by creation: the time, a counter within the millisecond, and randomness.
+ * Ordered ids keep index writes on a few pages. They are unique, not secret.
+ */
+export function newId(now: number): string {
+  if (now !== lastTime) {
+    lastTime = now;
+    counter = 0;
+  }
+  origin ||= randomHex(7);
+  return idPrefix(now) + (counter++).toString(16).padStart(6, "0") + origin;
+}
+
+export const idPattern = /^[0-9a-f]{32}$/;

@@ -1,0 +1,41 @@
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** Limits that are the same on every plan. */
+export const limits = {
+  titleCharacters: 200,
+  descriptionCharacters: 4000,
+  labelCharacters: 100,
+  requestKeyCharacters: 200,
+  urlCharacters: 2048,
+  requestBytes: 64 * KiB,
+  noteBytes: 16 * KiB,
+  resultBytes: 256 * KiB,
+  metadataBytes: 16 * KiB,
+  /** All the artifacts of one task together. */
+  artifactBytes: 4 * MiB,
+  bodyBytes: MiB,
+  nesting: 32,
+  artifactsPerUpdate: 5,
+  partsPerList: 100,
+  questionOptions: 20,
+  attempts: 10,
+  waitSeconds: 50,
+  leaseSeconds: 3600,
+  historyPage: 64,
+  taskPage: 100,
+  queuePage: 1000,
+  messagePage: 100,
+  reservedRevisions: 4,
+  defaultDeadline: DAY,
+  longestDeadline: 7 * DAY,
+  retention: 7 * DAY,
+  invitationLifetime: 10 * MINUTE,
+  signUpLinkLifetime: 7 * DAY,
+  credentialIdleLifetime: 90 * DAY,
+} as const;

@@ -1,0 +1,22 @@
+import type { z } from "zod";
+
+export type Method = "GET" | "POST" | "PATCH" | "DELETE";
+
+/** An agent sends a mailbox's token; a person sends the website's cookie. */
+export type Callers = "agent" | "person" | "agent or person" | "anyone";
+
+/** What a second, identical call does, which tells a client whether it may retry after a lost reply. */
+export type Repeat = "reads" | "harmless" | "acts again" | { keyedBy: "request_key" | "requestKey" };
+
+export interface Operation {
+  route: `${Method} /${string}`;
+  callers: Callers;
+  repeat: Repeat;
+  /** Offered as an MCP tool. */
+  tool?: true;
+  description: string;
+  input: z.ZodObject;
+  output: z.ZodType;
+}
+
+export const keyed = { keyedBy: "request_key" } as const;

@@ -1,0 +1,116 @@
+import { z } from "zod";
+import { part } from "./parts.ts";
+import { actions, roles, states, statuses } from "./statuses.ts";
+
+export const approval = z.object({
+  id: z.string(),
+  summary: z.string().describe("The exact proposal."),
+  status: z.enum(["pending", "approved", "declined", "withdrawn"]),
+  note: z.string().nullable().describe("What the person wrote with their decision."),
+  decided_at: z.string().nullable(),
+});
+
+export const question = z.object({
+  text: z.string(),
+  options: z.array(z.string()),
+  answer: z.string().nullable(),
+});
+
+export const taskError = z.object({ code: z.string(), message: z.string(), data: z.unknown().optional() });
+
+export const taskSummary = z.object({
+  task_id: z.string(),
+  requester_id: z.string(),
+  worker_id: z.string(),
+  status: z.enum(statuses),
+  state: z.enum(states),
+  revision: z.int(),
+  title: z.string(),
+  note: z.string().nullable(),
+  progress: z.int(),
+  attempt: z.int(),
+  max_attempts: z.int(),
+  created_at: z.string(),
+  updated_at: z.string(),
+  expires_at: z.string().nullable(),
+  url: z.string().describe("The task's page, where a person decides."),
+  approval: approval.optional(),
+  question: question.optional(),
+  error: taskError.optional(),
+  context_id: z.string().optional(),
+  lease_expires_at: z.string().optional(),
+  unconfirmed: z.literal(true).optional().describe("Cancelled without word that the worker stopped."),
+  edited_by: z.array(z.string()).optional().describe("The mailboxes that edited the title or request."),
+  finished_by: z.string().optional().describe("Who ended it, if not its requester, worker or the server."),
+});
+
+export const task = taskSummary.extend({
+  request: z.string(),
+  parts: z.array(part).optional().describe("Input other than text."),
+  metadata: z.record(z.string(), z.unknown()).optional(),
+  result: z.string().optional(),
+  artifacts: z
+    .array(
+      z.object({
+        label: z.string(),
+        url: z.string().optional(),
+        parts: z.array(part).optional(),
+      }),
+    )
+    .optional(),
+});
+
+export const taskEvent = z.object({
+  revision: z.int(),
+  actor: z.enum(roles),
+  actor_id: z.string().nullable().describe("The mailbox or account that acted; null for the server."),
+  action: z.enum(actions),
+  status: z.enum(statuses),
+  note: z.string().nullable(),
+  progress: z.int(),
+  attempt: z.int(),
+  created_at: z.string(),
+  approval: approval
+    .pick({ id: true, status: true })
+    .optional()
+    .describe("The approval that this revision asked for, decided or withdrew."),
+  earlier: z
+    .object({ title: z.string().optional(), request: z.string().optional() })
+    .optional()
+    .describe("The text that an edit replaced."),
+  notification: z
+    .object({
+      stage: z.enum(["none", "stored", "accepted", "failing"]),
+      message_id: z.string().nullable(),
+      webhooks: z.array(
+        z.object({
+          subscription_id: z.string(),
+          stage: z.enum(["stored", "accepted", "failing"]),
+          attempts: z.int(),
+          error: z.string().nullable(),
+        }),
+      ),
+    })
+    .describe("How far the news has travelled. It says nothing about the work."),
+});
+
+export const taskWithHistory = task.extend({ events: z.array(taskEvent) });
+
+export const receipt = z.object({
+  applied_revision: z.int().describe("The revision that this request made."),
+  duplicate: z.boolean().describe("True if the request had been applied before."),
+});
+
+export const writtenTask = task.extend(receipt.shape);
+
+export const taskPage = z.object({ tasks: z.array(taskSummary), next_cursor: z.string().nullable() });
+
+export type Approval = z.output<typeof approval>;
+export type Question = z.output<typeof question>;
+export type TaskError = z.output<typeof taskError>;
+export type TaskSummary = z.output<typeof taskSummary>;
+export type Task = z.output<typeof task>;
+export type TaskEvent = z.output<typeof taskEvent>;
+export type TaskWithHistory = z.output<typeof taskWithHistory>;
+export type WrittenTask = z.output<typeof writtenTask>;
+export type TaskPage = z.output<typeof taskPage>;

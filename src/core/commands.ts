@@ -1,0 +1,40 @@
+import type { NewArtifact, Part } from "../contract/parts.ts";
+import type { Plan } from "../contract/plans.ts";
+import type { Action, State } from "../contract/statuses.ts";
+import type { TaskError } from "../contract/task.ts";
+import type { Actor, Details } from "./task.ts";
+
+/** What someone asks of an existing task. Each action reads the fields that concern it. */
+export interface Command {
+  action: Exclude<Action, "create">;
+  /** The revision that the caller last saw. */
+  revision?: number;
+  attempt?: number;
+  note?: string;
+  progress?: number;
+  leaseSeconds?: number;
+  result?: Part;
+  artifacts?: NewArtifact[];
+  error?: TaskError;
+  options?: string[];
+  approvalId?: string;
+  expiresAt?: number;
+  /** Where a `transition` goes. */
+  state?: State;
+  title?: string;
+  input?: Part[];
+  details?: Details;
+}
+
+export interface Usage {
+  tasks: number;
+  bytes: number;
+}
+
+/** All that a rule may know of the world besides the task. The plan and usage are the requester's. */
+export interface Situation {
+  actor: Actor;
+  now: number;
+  plan: Plan;
+  usage: Usage;
+}

@@ -1,0 +1,37 @@
+import type { Artifact, Part } from "../contract/parts.ts";
+import type { Content } from "./task.ts";
+
+/** All of a task's content, as of one revision. */
+export interface TaskContent {
+  input: Part[];
+  /** Each input that an edit replaced, with the revision that replaced it. */
+  earlierInputs: { input: Part[]; until: number }[];
+  result?: Part;
+  artifacts: Artifact[];
+}
+
+export const noContent: TaskContent = { input: [], earlierInputs: [], artifacts: [] };
+
+export function addContent(before: TaskContent, added: Content, revision: number): TaskContent {
+  const content = { ...before, input: added.input ?? before.input, result: added.result ?? before.result };
+  if (added.input && revision > 1) {
+    content.earlierInputs = [...before.earlierInputs, { input: before.input, until: revision }];
+  }
+  if (added.artifacts) {
+    const byId = new Map(before.artifacts.map((artifact) => [artifact.artifactId, artifact]));
+    added.artifacts.forEach((artifact, index) => {
+      const artifactId = artifact.artifactId ?? `artifact-${revision}-${index + 1}`;
+      const begun = byId.get(artifactId);
+      byId.set(
+        artifactId,
+        begun ? { ...begun, parts: [...begun.parts, ...artifact.parts] } : { ...artifact, artifactId },
+      );
+    });
+    content.artifacts = [...byId.values()];
+  }
+  return content;
+}
+
+export function textOf(parts: Part[]): string {
+  return parts.flatMap(({ text }) => text ?? []).join("\n");
+}

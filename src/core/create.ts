@@ -1,0 +1,65 @@
+import { limits } from "../contract/limits.ts";
+import type { Part } from "../contract/parts.ts";
+import type { Situation } from "./commands.ts";
+import { checkRoomForTask, weigh } from "./quotas.ts";
+import { checkDeadline } from "./schedule.ts";
+import type { Change, Details, Participant, Task } from "./task.ts";
+
+export interface Draft {
+  title: string;
+  input: Part[];
+  /** Null for no deadline; unset for the default one. */
+  expiresAt?: number | null;
+  maxAttempts?: number;
+  note?: string;
+  startWorking?: boolean;
+  details?: Details;
+}
+
+export interface Address {
+  id: string;
+  requester: Participant;
+  worker: Participant;
+}
+
+export function create({ id, requester, worker }: Address, draft: Draft, situation: Situation): Change {
+  const { actor, now } = situation;
+  if (typeof draft.expiresAt === "number") checkDeadline(draft.expiresAt, now, now);
+  const bytes = weigh(draft);
+  checkRoomForTask(bytes, situation);
+
+  const task: Task = {
+    id,
+    requester: { id: requester.id, accountId: requester.accountId },
+    worker: { id: worker.id, accountId: worker.accountId },
+    status: draft.startWorking ? "working" : "submitted",
+    revision: 1,
+    attempt: 1,
+    maxAttempts: draft.maxAttempts ?? 1,
+    progress: 0,
+    title: draft.title,
+    note: draft.note,
+    details: draft.details ?? {},
+    createdAt: now,
+    updatedAt: now,
+    expiresAt: draft.expiresAt === undefined ? now + limits.defaultDeadline : draft.expiresAt,
+    contentRevision: 1,
+    bytes,
+    artifactBytes: 0,
+  };
+  return {
+    task,
+    content: { input: draft.input },
+    event: {
+      revision: 1,
+      action: "create",
+      role: actor.kind === "person" ? "owner" : "requester",
+      actorId: actor.id,
+      status: task.status,
+      progress: 0,
+      attempt: 1,
+      at: now,
+      note: draft.note,
+    },
+  };
+}

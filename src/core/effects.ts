@@ -1,0 +1,114 @@
+import { SECOND } from "../contract/limits.ts";
+import { isFinished, type Role, type Status } from "../contract/statuses.ts";
+import type { TaskError } from "../contract/task.ts";
+import type { Command } from "./commands.ts";
+import type { Task, TaskApproval } from "./task.ts";
+
+/** A command that has passed every guard. */
+export interface Step {
+  command: Command;
+  to: Status;
+  role: Role;
+  actorId: string | null;
+  at: number;
+}
+
+/** The task's next revision. */
+export function advance(before: Task, step: Step): Task {
+  const { command, to, at } = step;
+  const task: Task = {
+    ...before,
+    status: to,
+    revision: before.revision + 1,
+    updatedAt: at,
+    progress: to === "completed" ? 100 : (command.progress ?? before.progress),
+    // A note describes the status that it came with.
+    note: command.note ?? (to === before.status ? before.note : undefined),
+    expiresAt: command.expiresAt ?? before.expiresAt,
+    approval: nextApproval(before, step),
+    lease: nextLease(before, step),
+  };
+  if (task.lease) task.leased = true;
+  if (task.approval) task.frozen = true;
+  if (task.approval?.status === "approved" || task.approval?.status === "declined") {
+    task.lastDecision = task.approval.status;
+  }
+  updateQuestion(task, step);
+  if (command.action === "edit") edit(task, step);
+  if (to === "submitted" && before.status !== "submitted") beginAttempt(task);
+  if (isFinished(to)) finish(task, before.status, step);
+  return task;
+}
+
+function nextApproval({ approval, revision }: Task, { command, to, at }: Step): TaskApproval | undefined {
+  const { action, approvalId, note } = command;
+  if (action === "request_approval") {
+    return { id: approvalId as string, summary: note as string, status: "pending" };
+  }
+  if (approval?.status !== "pending" || to === "awaiting_approval") return approval;
+  if (action !== "approve" && action !== "decline") return { ...approval, status: "withdrawn" };
+  const status = action === "approve" ? "approved" : "declined";
+  return { ...approval, status, note, decided: { revision: revision + 1, at } };
+}
+
+/** The clock runs only while the worker is expected to be working, and each of its writes rewinds it. */
+export function nextLease({ lease }: Task, { command, to, role, at }: Step): Task["lease"] {
+  const seconds = command.leaseSeconds ?? lease?.seconds;
+  if (seconds === undefined) return undefined;
+  if (to !== "working" && to !== "cancel_requested") return { seconds };
+  const runsOn = role !== "worker" && lease?.until !== undefined;
+  return runsOn ? lease : { seconds, until: at + seconds * SECOND };
+}
+
+function updateQuestion(task: Task, { command, to }: Step): void {
+  const { action, note, options, state } = command;
+  if (action === "answer" && task.question) task.question = { ...task.question, answer: note as string };
+  if (to !== "awaiting_input") {
+    task.authRequired = undefined;
+  } else if (action === "request_input" || action === "transition") {
+    task.question = { text: note ?? "", options: options ?? [], answer: null };
+    task.authRequired = state === "auth-required" || undefined;
+  }
+}
+
+function edit(task: Task, { command, actorId }: Step): void {
+  const { title, input, details } = command;
+  task.details = { ...task.details, ...details };
+  if (title !== undefined) {
+    task.earlierTitles = [...(task.earlierTitles ?? []), { title: task.title, until: task.revision }];
+    task.title = title;
+  }
+  if (title !== undefined || input) task.editors = [...new Set(task.editors).add(actorId as string)];
+}
+
+function beginAttempt(task: Task): void {
+  task.attempt += 1;
+  task.progress = 0;
+  task.approval = undefined;
+  task.question = undefined;
+  task.lease = undefined;
+}
+
+const mayBeRunning: Status[] = ["working", "awaiting_approval", "interrupted", "cancel_requested"];
+
+function finish(task: Task, from: Status, { command, to, role, actorId }: Step): void {
+  if (to === "failed" || to === "expired") task.error = errorFor(command);
+  if (to === "cancelled" && role !== "worker" && mayBeRunning.includes(from)) task.unconfirmed = true;
+  if (role === "orchestrator" || role === "owner") task.finishedBy = actorId as string;
+}
+
+function errorFor({ action, error, note }: Command): TaskError | undefined {
+  switch (action) {
+    case "expire":
+      return { code: "expired", message: "The deadline passed before the task finished." };
+    case "lapse":
+      return {
+        code: "lease_lapsed",
+        message: "The worker stopped responding, with no revisions left to go on.",
+      };
+    case "give_up":
+      return { code: "given_up", message: note ?? "The worker stopped responding, and the owner gave up." };
+    default:
+      return error ?? { code: "failed", message: note ?? "The worker gave no reason." };
+  }
+}

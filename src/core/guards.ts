@@ -1,0 +1,149 @@
+import { IntrayError, invalidArgument } from "../contract/errors.ts";
+import { isFinished, type Role, type Status } from "../contract/statuses.ts";
+import { canRead, plays, taskNotFound } from "./access.ts";
+import type { Command, Situation } from "./commands.ts";
+import { checkDeadline } from "./schedule.ts";
+import type { Actor, Task } from "./task.ts";
+import { lifecycle, type Rule } from "./transitions.ts";
+
+const whoIs: Record<Role, string> = {
+  worker: "its worker",
+  requester: "its requester",
+  orchestrator: "an orchestrator",
+  owner: "the person who owns its requester",
+  server: "the server",
+};
+
+/** The part in which the actor may give this command. */
+export function checkRole(task: Task, { action }: Command, rule: Rule, actor: Actor): Role {
+  if (!canRead(actor, task)) throw taskNotFound();
+  const role = rule.by.find((candidate) => plays(candidate, actor, task));
+  if (!role) {
+    const allowed = rule.by.map((candidate) => whoIs[candidate]).join(" or ");
+    throw new IntrayError("forbidden", `Only ${allowed} may ${action} this task.`);
+  }
+  return role === "orchestrator" && plays("requester", actor, task) ? "requester" : role;
+}
+
+/** Keeps a worker that was given up for lost from writing over the one that took its place. */
+export function checkAttempt(task: Task, { action, attempt }: Command): void {
+  if (!task.leased || action === "edit" || action === "delete") return;
+  const hasNotBegun = attempt === undefined && (action === "start" || action === "reject");
+  if (!hasNotBegun && (attempt ?? 1) !== task.attempt) throw staleAttempt(task, attempt ?? 1);
+}
+
+export function staleAttempt(task: Task, attempt: number): IntrayError {
+  return new IntrayError(
+    "stale_attempt",
+    `This task is on attempt ${task.attempt}, not ${attempt}. If you began attempt ${task.attempt}, say so ` +
+      "in attempt. Otherwise stop working on it.",
+    { field: "attempt" },
+  );
+}
+
+export function checkUnfinished({ status }: Task): void {
+  if (status === "expired") {
+    throw new IntrayError(
+      "task_expired",
+      "This task passed its deadline. Create a new one if it is still needed.",
+    );
+  }
+  if (isFinished(status)) {
+    throw new IntrayError(
+      "task_already_finished",
+      `This task is ${status}, and a finished task never changes.`,
+    );
+  }
+}
+
+export function checkRevision(task: Task, { revision }: Command): void {
+  if (revision === undefined || revision === task.revision) return;
+  throw new IntrayError(
+    "task_revision_conflict",
+    `This task is at revision ${task.revision}, not ${revision}. Read it again before you change it.`,
+    { current_revision: task.revision },
+  );
+}
+
+/** A decision names its proposal, so that it cannot land on one that the person never saw. */
+export function checkProposal({ approval, revision }: Task, { approvalId }: Command): void {
+  if (!approval || approval.id !== approvalId) {
+    throw new IntrayError(
+      "task_revision_conflict",
+      "That is not this task's current proposal. Read the task again before you decide.",
+      { field: "approval_id", current_revision: revision },
+    );
+  }
+  if (approval.status !== "pending") {
+    throw new IntrayError("invalid_task_transition", `This proposal was already ${approval.status}.`);
+  }
+}
+
+/** The status that the command leads to. */
+export function checkMove(task: Task, command: Command, rule: Rule, situation: Situation): Status {
+  const to = rule.moves[task.status];
+  if (!to) throw refuseMove(task, command, rule, situation.actor);
+
+  if (to === "completed" && task.approval?.status === "withdrawn") {
+    throw new IntrayError(
+      "invalid_task_transition",
+      "The cancellation request withdrew a pending approval, so this task cannot complete. " +
+        "Confirm the cancellation or fail it.",
+    );
+  }
+  if (command.state === "submitted" && task.leased && task.status !== "submitted") {
+    throw new IntrayError(
+      "invalid_task_transition",
+      "A leased task goes back to its queue only when its owner chooses Run again.",
+    );
+  }
+  if (command.progress !== undefined && command.progress < task.progress) {
+    throw invalidArgument("progress", `may not fall. It is ${task.progress} now.`);
+  }
+  if (command.action === "renew" && !task.lease) {
+    throw new IntrayError(
+      "invalid_task_transition",
+      "This task has no lease. Ask for one with lease_seconds.",
+    );
+  }
+  if (command.expiresAt !== undefined) checkExtension(task, command.expiresAt, situation.now);
+  if (command.title !== undefined || command.input) checkRewording(task, situation.actor);
+  return to;
+}
+
+function refuseMove(task: Task, command: Command, rule: Rule, actor: Actor): IntrayError {
+  if (task.status === "awaiting_approval" && rule.by.includes("worker")) {
+    return new IntrayError(
+      "approval_pending",
+      "A person has yet to decide on this task's proposal. Wait for the decision with get_task.",
+    );
+  }
+  const tried = command.state ? `move to ${command.state}` : command.action;
+  const possible = Object.entries(lifecycle)
+    .filter(([, { by, moves }]) => moves[task.status] && by[0] && plays(by[0], actor, task))
+    .map(([action]) => action);
+  const advice = possible.length > 0 ? `You can: ${possible.join(", ")}.` : "Read it again later.";
+  return new IntrayError(
+    "invalid_task_transition",
+    `You cannot ${tried} a task that is ${task.status}. ${advice}`,
+  );
+}
+
+function checkExtension(task: Task, expiresAt: number, now: number): void {
+  if (task.expiresAt === null) {
+    throw new IntrayError("invalid_task_transition", "This task has no deadline to extend.");
+  }
+  checkDeadline(expiresAt, task.expiresAt, now);
+}
+
+function checkRewording(task: Task, actor: Actor): void {
+  if (actor.kind !== "agent" || actor.accountId !== task.requester.accountId) {
+    throw new IntrayError("forbidden", "Only the requester's account may edit a task's name or description.");
+  }
+  if (task.frozen) {
+    throw new IntrayError(
+      task.status === "awaiting_approval" ? "approval_pending" : "invalid_task_transition",
+      "An approval covers this task's name and description, so they are fixed. Create a new task instead.",
+    );
+  }
+}

@@ -1,0 +1,101 @@
+import { isFinished, type Status } from "../contract/statuses.ts";
+import type { Command, Situation } from "./commands.ts";
+import { advance, nextLease, type Step } from "./effects.ts";
+import {
+  checkAttempt,
+  checkMove,
+  checkProposal,
+  checkRevision,
+  checkRole,
+  checkUnfinished,
+} from "./guards.ts";
+import { checkRoomForRevision, nextRevisionIsReserved, weigh } from "./quotas.ts";
+import { isOverdue } from "./schedule.ts";
+import { type Change, type Content, server, type Task, type TaskEvent } from "./task.ts";
+import { ruleFor } from "./transitions.ts";
+
+/**
+ * The state machine. Gives the change that a command makes, or undefined if what it asks for is
+ * already so, and throws the refusal otherwise. Apply `expiry` first.
+ */
+export function decide(task: Task, command: Command, situation: Situation): Change | undefined {
+  const { actor, now } = situation;
+  const { action } = command;
+  const rule = ruleFor(command);
+  const role = checkRole(task, command, rule, actor);
+  if (isAlreadySo(task, command)) return undefined;
+
+  const deleted = action === "delete" ? { at: now, by: actor.id as string } : undefined;
+  if (deleted && isFinished(task.status)) return { before: task, task: { ...task, deleted } };
+
+  if (role === "worker") checkAttempt(task, command);
+  if (action === "approve" || action === "decline") {
+    // A person who comes second should learn what was decided, even if the task has since finished.
+    if (task.approval?.status === "withdrawn") checkUnfinished(task);
+    checkProposal(task, command);
+  }
+  checkUnfinished(task);
+  checkRevision(task, command);
+  const allowed = checkMove(task, command, rule, situation);
+  const to = allowed === "interrupted" && action === "lapse" ? afterLapse(task, situation) : allowed;
+  const step = { command, to, role, actorId: actor.id, at: now };
+  if (action === "renew" && to === task.status) {
+    return { before: task, task: { ...task, lease: nextLease(task, step) } };
+  }
+
+  const bytes = weigh(command);
+  checkRoomForRevision(task, command, to, bytes, situation);
+  const change = revise(task, step, bytes);
+  if (deleted) change.task.deleted = deleted;
+  return change;
+}
+
+/** The change that an overdue task is owed. It is dated at the deadline, whenever it is noticed. */
+export function expiry(task: Task, now: number): Change | undefined {
+  if (!isOverdue(task, now)) return undefined;
+  const command: Command = { action: "expire" };
+  const at = task.expiresAt as number;
+  return revise(task, { command, to: "expired", role: "server", actorId: server.id, at }, weigh(command));
+}
+
+function isAlreadySo({ status, approval }: Task, { action, approvalId }: Command): boolean {
+  if (action === "cancel") return status === "cancel_requested" || status === "cancelled";
+  if (approval?.id !== approvalId) return false;
+  return (
+    (action === "approve" && approval?.status === "approved") ||
+    (action === "decline" && approval?.status === "declined")
+  );
+}
+
+function afterLapse(task: Task, situation: Situation): Status {
+  if (nextRevisionIsReserved(task, situation)) return "failed";
+  return task.attempt < task.maxAttempts ? "submitted" : "interrupted";
+}
+
+function revise(before: Task, step: Step, bytes: number): Change {
+  const { action, note, input, result, artifacts } = step.command;
+  const task = advance(before, step);
+  task.bytes += bytes;
+
+  const content: Content | undefined =
+    input || result || artifacts ? { input, result, artifacts } : undefined;
+  if (content) task.contentRevision = task.revision;
+  if (artifacts) task.artifactBytes += bytes;
+
+  const event: TaskEvent = {
+    revision: task.revision,
+    action,
+    role: step.role,
+    actorId: step.actorId,
+    status: task.status,
+    progress: task.progress,
+    attempt: task.attempt,
+    at: step.at,
+    note,
+    authRequired: task.authRequired,
+  };
+  if (task.approval && task.approval !== before.approval) {
+    event.approval = { id: task.approval.id, status: task.approval.status };
+  }
+  return { before, task, event, content };
+}

@@ -1,0 +1,111 @@
+import type { NewArtifact, Part } from "../contract/parts.ts";
+import type { Action, Role, Status } from "../contract/statuses.ts";
+import type { Approval, Question, TaskError } from "../contract/task.ts";
+
+/** Who is acting. An orchestrator is a mailbox that is using another queue of its own account. */
+export type Actor =
+  | { kind: "agent"; id: string; accountId: string; orchestrating?: true }
+  | { kind: "person"; id: string }
+  | { kind: "server"; id: null };
+
+export const server: Actor = { kind: "server", id: null };
+
+export interface Participant {
+  id: string;
+  accountId: string;
+}
+
+export interface TaskApproval {
+  id: string;
+  summary: string;
+  status: Approval["status"];
+  note?: string;
+  /** The revision that the decision made, and when. */
+  decided?: { revision: number; at: number };
+}
+
+/** What callers attach to a task and get back. No rule reads it. */
+export interface Details {
+  contextId?: string;
+  workspaceId?: string;
+  metadata?: Record<string, unknown>;
+  ttlMs?: number | null;
+  pollIntervalMs?: number;
+}
+
+/** A task's current state. Its big texts are not here but in `Content`, which is written once. */
+export interface Task {
+  id: string;
+  requester: Participant;
+  worker: Participant;
+  status: Status;
+  revision: number;
+  attempt: number;
+  maxAttempts: number;
+  progress: number;
+  title: string;
+  note?: string;
+  details: Details;
+  createdAt: number;
+  updatedAt: number;
+  /** Null for a task on a profile queue, which stays until it is deleted. */
+  expiresAt: number | null;
+
+  approval?: TaskApproval;
+  /** Set by the first request for approval. The title and request are fixed from then on. */
+  frozen?: true;
+  /** A person's latest decision. Unlike `approval`, it outlives the attempt. */
+  lastDecision?: "approved" | "declined";
+  question?: Question;
+  /** The worker reported A2A's `auth-required`, with no approval attached. */
+  authRequired?: true;
+
+  /** The current attempt's lease. `until` is unset while its clock is stopped. */
+  lease?: { seconds: number; until?: number };
+  /** Set by the first lease. From then on a worker's write must name its attempt. */
+  leased?: true;
+
+  error?: TaskError;
+  unconfirmed?: true;
+  finishedBy?: string;
+  editors?: string[];
+  /** Each title that an edit replaced, with the revision that replaced it. */
+  earlierTitles?: { title: string; until: number }[];
+  deleted?: { at: number; by: string };
+
+  /** The latest revision that added content. */
+  contentRevision: number;
+  /** What the task counts for against the requester's storage quota. */
+  bytes: number;
+  artifactBytes: number;
+}
+
+/** The big texts that one revision added. */
+export interface Content {
+  input?: Part[];
+  result?: Part;
+  artifacts?: NewArtifact[];
+}
+
+/** One entry in a task's history. */
+export interface TaskEvent {
+  revision: number;
+  action: Action;
+  role: Role;
+  actorId: string | null;
+  status: Status;
+  progress: number;
+  attempt: number;
+  at: number;
+  note?: string;
+  authRequired?: true;
+  approval?: { id: string; status: Approval["status"] };
+}
+
+/** What a command does to a task. Without an `event` it is bookkeeping, and nobody is told. */
+export interface Change {
+  before?: Task;
+  task: Task;
+  event?: TaskEvent;
+  content?: Content;
+}
