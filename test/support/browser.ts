@@ -1,0 +1,49 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { chromium } from "playwright-core";
+import { afterAll, onTestFinished } from "vitest";
+
+export const screens = {
+  desktop: { viewport: { width: 1280, height: 800 } },
+  phone: { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true },
+};
+
+function findChromium() {
+  const names = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const onPath = folders.flatMap((folder) => names.map((name) => join(folder, name)));
+  return process.env.INTRAY_TEST_CHROMIUM ?? onPath.find((path) => existsSync(path));
+}
+
+const executablePath = findChromium();
+let launched;
+
+afterAll(async () => {
+  await (await launched)?.close();
+  launched = undefined;
+});
+
+/** A page in a browser profile of its own, closed after the test. `options` are Playwright's, for a context. */
+export async function newPage(options = {}) {
+  if (!executablePath) throw new Error("Put Chromium on PATH, or name it in INTRAY_TEST_CHROMIUM.");
+  launched ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const context = await (await launched).newContext({
+    ...screens.desktop,
+    reducedMotion: "reduce",
+    ...options,
+  });
+  onTestFinished(() => context.close());
+  context.setDefaultTimeout(15_000);
+  return context.newPage();
+}
+
+/** A blank page that holds a person's cookie. Its `goto` takes paths of the site, such as `/tasks`. */
+export async function signedInPage(url, { email, password }, options = {}) {
+  const page = await newPage({ baseURL: url, ...options });
+  const reply = await page.request.post("/api/auth/sign-in/email", {
+    headers: { origin: new URL(url).origin },
+    data: { email, password },
+  });
+  if (!reply.ok()) throw new Error(`Could not sign in: ${await reply.text()}`);
+  return page;
+}
