@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
+import { type Browser, chromium } from "playwright-core";
 import { afterAll, onTestFinished } from "vitest";
 
 export const screens = {
@@ -16,7 +16,7 @@ function findChromium() {
 }
 
 const executablePath = findChromium();
-let launched;
+let launched: Promise<Browser> | undefined;
 
 afterAll(async () => {
   await (await launched)?.close();

@@ -1,3 +1,15 @@
+import "@fontsource-variable/inter/wght.css";
+import "./styles/index.css";
+import { QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";
+import { queryClient } from "./api/queries.ts";
+import { App } from "./app.tsx";
+import { applyTheme } from "./shell/theme.ts";
 
-createRoot(document.getElementById("root") as HTMLElement).render(<h1>Intray</h1>);
+applyTheme();
+
+createRoot(document.getElementById("root") as HTMLElement).render(
+  <QueryClientProvider client={queryClient}>
+    <App />
+  </QueryClientProvider>,
+);

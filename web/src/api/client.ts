@@ -1,0 +1,22 @@
+import { clientOver } from "../../../src/client/methods.ts";
+import type { Transport } from "../../../src/client/transport.ts";
+import { type ErrorCode, IntrayError } from "../../../src/contract/errors.ts";
+
+const fetchTransport: Transport = async ({ method, path, body, timeoutMs, signal }) => {
+  const timeout = AbortSignal.timeout(timeoutMs);
+  const reply = await fetch(path, {
+    method,
+    body,
+    headers: body === undefined ? {} : { "content-type": "application/json" },
+    signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+    cache: "no-store",
+  });
+  return { status: reply.status, body: await reply.text() };
+};
+
+/** Few retries, because a person is watching and would rather be told. */
+export const api = clientOver(fetchTransport, { retries: 2 });
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
+  return error instanceof IntrayError && codes.includes(error.code);
+}

@@ -1,0 +1,57 @@
+import { lazy, type ReactNode, Suspense } from "react";
+import { Route, Switch } from "wouter";
+import { Doorway } from "./access/doorway.tsx";
+import { SignedIn } from "./access/signed-in.tsx";
+import { HomePage } from "./home/home-page.tsx";
+import { NotFound } from "./shell/page.tsx";
+import { Shell } from "./shell/shell.tsx";
+import { TaskPage } from "./task/task-page.tsx";
+import { TasksPage } from "./tasks/tasks-page.tsx";
+import { Boundary } from "./ui/boundary.tsx";
+import { Button } from "./ui/button.tsx";
+
+// What an alert opens loads at once; the rest when it is first visited.
+const SignUpPage = lazy(() => import("./access/sign-up-page.tsx"));
+const NewTaskPage = lazy(() => import("./tasks/new-task-page.tsx"));
+const MailboxesPage = lazy(() => import("./mailboxes/mailboxes-page.tsx"));
+const MailboxPage = lazy(() => import("./mailboxes/mailbox-page.tsx"));
+const SettingsPage = lazy(() => import("./settings/settings-page.tsx"));
+
+const crashed = (
+  <Doorway title="This page did not load" about="Intray may have been updated or be out of reach. Nothing was lost.">
+    <Button kind="primary" onClick={() => location.reload()}>
+      Reload
+    </Button>
+  </Doorway>
+);
+
+export function App(): ReactNode {
+  return (
+    <Boundary fallback={crashed}>
+      <Suspense>
+        <Switch>
+          <Route path="/setup">
+            <SignUpPage first />
+          </Route>
+          <Route path="/join">
+            <SignUpPage first={false} />
+          </Route>
+          <SignedIn>
+            <Shell>
+              <Switch>
+                <Route path="/" component={HomePage} />
+                <Route path="/tasks" component={TasksPage} />
+                <Route path="/tasks/new" component={NewTaskPage} />
+                <Route path="/tasks/:id">{({ id }) => <TaskPage key={id} taskId={id} />}</Route>
+                <Route path="/mailboxes" component={MailboxesPage} />
+                <Route path="/mailboxes/:id">{({ id }) => <MailboxPage key={id} mailboxId={id} />}</Route>
+                <Route path="/settings" component={SettingsPage} />
+                <NotFound what="page" />
+              </Switch>
+            </Shell>
+          </SignedIn>
+        </Switch>
+      </Suspense>
+    </Boundary>
+  );
+}

@@ -1,0 +1,93 @@
+import { Inbox, Plus } from "lucide-react";
+import { type ReactNode, useMemo } from "react";
+import type { TaskSummary } from "../../../src/contract/task.ts";
+import { useTasks } from "../api/queries.ts";
+import { Page } from "../shell/page.tsx";
+import { stages } from "../tasks/filters.ts";
+import { TaskRows } from "../tasks/task-rows.tsx";
+import { LinkButton } from "../ui/button.tsx";
+import { Empty, Section } from "../ui/layout.tsx";
+import { Loading } from "../ui/loaded.tsx";
+import { Problem } from "../ui/notice.tsx";
+import { useSteady } from "../ui/use-steady.ts";
+import { FirstSteps } from "./first-steps.tsx";
+import { type NeedsYou, useNeedsYou } from "./needs-you.ts";
+
+const sectionSize = 8;
+
+interface Overview {
+  needsYou: NeedsYou;
+  running: TaskSummary[];
+  finished: TaskSummary[];
+}
+
+export function HomePage(): ReactNode {
+  const needsYou = useNeedsYou();
+  const running = useTasks({ statuses: [...stages.waiting.statuses, ...stages.running.statuses], order: "desc", limit: sectionSize });
+  const finished = useTasks({ statuses: stages.finished.statuses, order: "desc", limit: sectionSize });
+  const overview = useSteady(
+    useMemo(
+      () =>
+        needsYou.data &&
+        running.data &&
+        finished.data && { needsYou: needsYou.data, running: running.data.tasks, finished: finished.data.tasks },
+      [needsYou.data, running.data, finished.data],
+    ),
+  );
+  const error = needsYou.error ?? running.error ?? finished.error;
+
+  return (
+    <Page
+      title="Needs you"
+      actions={
+        <LinkButton icon={Plus} href="/tasks/new">
+          Create task
+        </LinkButton>
+      }
+    >
+      {overview ? <Sections {...overview} /> : error ? <Problem error={error} /> : <Loading />}
+    </Page>
+  );
+}
+
+function Sections({ needsYou, running, finished }: Overview): ReactNode {
+  if (needsYou.tasks.length + running.length + finished.length === 0) return <FirstSteps />;
+  const shown = new Set(needsYou.tasks.map(({ task_id }) => task_id));
+  return (
+    <div className="steady sections">
+      {needsYou.tasks.length > 0 ? (
+        <Glance title="Waiting for you" tasks={needsYou.tasks} look="roomy" all={needsYou.more ? "held" : undefined} />
+      ) : (
+        <Empty icon={Inbox} title="Nothing needs you">
+          Approvals, questions and stalled work will appear here the moment that they come up.
+        </Empty>
+      )}
+      <Glance title="Running" tasks={running.filter(({ task_id }) => !shown.has(task_id))} all="open" />
+      <Glance title="Just finished" tasks={finished} all="finished" />
+    </div>
+  );
+}
+
+interface GlanceProps {
+  title: string;
+  tasks: TaskSummary[];
+  look?: "roomy" | "dense";
+  /** The list's filter that shows the rest. */
+  all?: string;
+}
+
+function Glance({ title, tasks, look = "dense", all }: GlanceProps): ReactNode {
+  if (tasks.length === 0) return null;
+  const seeAll = all && (
+    <LinkButton kind="quiet" href={`/tasks?status=${all}`}>
+      See all
+    </LinkButton>
+  );
+  return (
+    <Section title={title} actions={seeAll}>
+      <div className="card">
+        <TaskRows tasks={tasks} look={look} />
+      </div>
+    </Section>
+  );
+}

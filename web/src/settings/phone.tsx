@@ -1,0 +1,51 @@
+import type { ReactNode } from "react";
+import { encode } from "uqr";
+import { Section } from "../ui/layout.tsx";
+import { Notice } from "../ui/notice.tsx";
+
+const loopback = /^(localhost|127(\.\d+){3}|\[::1\])$|\.localhost$/;
+
+export function Phone(): ReactNode {
+  const { origin, hostname, protocol } = location;
+  if (loopback.test(hostname)) {
+    return (
+      <Section title="On your phone">
+        <Notice>
+          Only this computer can open <code>{origin}</code>. For your phone, put Intray behind an HTTPS address, with a
+          reverse proxy or a private network such as Tailscale, and start it with{" "}
+          <code>intray serve --url https://…</code>. A QR code then appears here.
+        </Notice>
+      </Section>
+    );
+  }
+  return (
+    <Section title="On your phone">
+      <div className="card item">
+        <QrCode text={origin} />
+        <div className="item-text">
+          <span>Scan to open {origin}</span>
+          <small>
+            Sign in, add Intray to the home screen, then turn on alerts from there. An iPhone gives alerts only to apps
+            on its home screen.
+          </small>
+        </div>
+      </div>
+      {protocol !== "https:" && (
+        <Notice tone="attention">
+          This address is not HTTPS. You can read and decide here, but browsers allow installing, push alerts and
+          passkeys only over HTTPS. ntfy works without it.
+        </Notice>
+      )}
+    </Section>
+  );
+}
+
+function QrCode({ text }: { text: string }): ReactNode {
+  const { data, size } = encode(text, { border: 3 });
+  const squares = data.flatMap((row, y) => row.map((dark, x) => (dark ? `M${x} ${y}h1v1h-1z` : "")));
+  return (
+    <svg className="qr-code" viewBox={`0 0 ${size} ${size}`} role="img" aria-label={`QR code for ${text}`}>
+      <path d={squares.join("")} />
+    </svg>
+  );
+}

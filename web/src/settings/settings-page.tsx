@@ -1,0 +1,49 @@
+import { LogOut } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { signOut } from "../api/auth.ts";
+import { useAction } from "../api/use-action.ts";
+import { useViewer } from "../api/viewer.ts";
+import { Page } from "../shell/page.tsx";
+import { chooseTheme, chosenTheme, themes } from "../shell/theme.ts";
+import { Button } from "../ui/button.tsx";
+import { Choice } from "../ui/fields.tsx";
+import { Item, Section } from "../ui/layout.tsx";
+import { Problem } from "../ui/notice.tsx";
+import { People } from "./people.tsx";
+import { Phone } from "./phone.tsx";
+
+export default function SettingsPage(): ReactNode {
+  const { account } = useViewer();
+  const [theme, setTheme] = useState(chosenTheme);
+  const leave = useAction(signOut);
+
+  return (
+    <Page title="Settings">
+      <div className="sections">
+        <Section title="Account">
+          <div className="card">
+            <Item title={account.email} detail={`On the ${account.plan} plan${account.operator ? " · Operator of this server" : ""}`}>
+              <Button icon={LogOut} busy={leave.isPending} onClick={() => leave.mutate()}>
+                Sign out
+              </Button>
+            </Item>
+            <Item title="Theme" detail="For this browser.">
+              <Choice
+                label="Theme"
+                options={themes}
+                value={theme}
+                onChange={(next) => {
+                  chooseTheme(next);
+                  setTheme(next);
+                }}
+              />
+            </Item>
+          </div>
+          <Problem error={leave.error} />
+        </Section>
+        <Phone />
+        {account.operator && <People />}
+      </div>
+    </Page>
+  );
+}

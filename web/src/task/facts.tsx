@@ -1,0 +1,74 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { isFinished } from "../../../src/contract/statuses.ts";
+import type { Task } from "../../../src/contract/task.ts";
+import { useViewer } from "../api/viewer.ts";
+import { CopyButton } from "../ui/copy.tsx";
+import { Avatar } from "../ui/layout.tsx";
+import { Time } from "../ui/time.tsx";
+import { Extend } from "./steering.tsx";
+
+export function Facts({ task }: { task: Task }): ReactNode {
+  const { decides } = useViewer();
+  const { task_id, expires_at, attempt, max_attempts } = task;
+  const finished = isFinished(task.status);
+  return (
+    <section className="facts" aria-label="Details">
+      <dl>
+        <Fact name="Requester">
+          <MailboxName id={task.requester_id} />
+        </Fact>
+        <Fact name="Worker">
+          <MailboxName id={task.worker_id} />
+        </Fact>
+        <Fact name="Created">
+          <Time at={task.created_at} />
+        </Fact>
+        <Fact name={finished ? "Finished" : "Updated"}>
+          <Time at={task.updated_at} />
+        </Fact>
+        {expires_at && !finished && (
+          <Fact name="Expires">
+            <Time at={expires_at} />
+            {decides(task) && <Extend task={task} deadline={Date.parse(expires_at)} />}
+          </Fact>
+        )}
+        {(attempt > 1 || max_attempts > 1) && (
+          <Fact name="Attempt">{attempt > max_attempts ? attempt : `${attempt} of ${max_attempts}`}</Fact>
+        )}
+        <Fact name="Task id">
+          <span className="id" title={task_id}>
+            {task_id}
+          </span>
+          <CopyButton text={task_id} what="task id" />
+        </Fact>
+      </dl>
+    </section>
+  );
+}
+
+function Fact({ name, children }: { name: string; children: ReactNode }): ReactNode {
+  return (
+    <div>
+      <dt>{name}</dt>
+      <dd>{children}</dd>
+    </div>
+  );
+}
+
+function MailboxName({ id }: { id: string }): ReactNode {
+  const { nameOf, mailboxes } = useViewer();
+  const name = <bdi>{nameOf(id)}</bdi>;
+  return (
+    <>
+      <Avatar name={nameOf(id)} />
+      {mailboxes.some(({ mailbox_id }) => mailbox_id === id) ? (
+        <Link href={`/mailboxes/${id}`}>{name}</Link>
+      ) : (
+        <span>
+          {name} <small>(someone else's)</small>
+        </span>
+      )}
+    </>
+  );
+}

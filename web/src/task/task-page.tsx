@@ -1,0 +1,74 @@
+import type { ReactNode } from "react";
+import { isFinished } from "../../../src/contract/statuses.ts";
+import type { TaskWithHistory } from "../../../src/contract/task.ts";
+import { hasCode } from "../api/client.ts";
+import { useTask } from "../api/queries.ts";
+import { useViewer } from "../api/viewer.ts";
+import { NotFound, Page } from "../shell/page.tsx";
+import { StatusIcon, StatusLabel } from "../tasks/status.tsx";
+import { Plain } from "../text/plain.tsx";
+import { Loaded } from "../ui/loaded.tsx";
+import { useSteady } from "../ui/use-steady.ts";
+import { Request, Result } from "./content.tsx";
+import { Decision } from "./decision.tsx";
+import { Facts } from "./facts.tsx";
+import { Question } from "./question.tsx";
+import { Standing } from "./standing.tsx";
+import { Cancel } from "./steering.tsx";
+import { Timeline } from "./timeline.tsx";
+
+const parent = { href: "/tasks", title: "Tasks" };
+
+export function TaskPage({ taskId }: { taskId: string }): ReactNode {
+  const { decides } = useViewer();
+  const query = useTask(taskId);
+  const task = useSteady(query.data);
+
+  if (hasCode(query.error, "task_not_found", "invalid_argument")) {
+    return <NotFound what="task" why="It may belong to another account, or have been erased after its deadline." />;
+  }
+  if (!task) {
+    return (
+      <Page title="Task" parent={parent}>
+        <Loaded query={query}>{() => null}</Loaded>
+      </Page>
+    );
+  }
+  return (
+    <Page title={task.title} parent={parent} width="full" actions={decides(task) && <Cancel task={task} />}>
+      <div className="task steady">
+        <div className="sections">
+          <Heading task={task} />
+          <Standing task={task} />
+          <Decision task={task} />
+          {task.status === "awaiting_input" && <Question task={task} />}
+          <Result task={task} />
+          <Request task={task} />
+          <Timeline task={task} />
+        </div>
+        <Facts task={task} />
+      </div>
+    </Page>
+  );
+}
+
+function Heading({ task }: { task: TaskWithHistory }): ReactNode {
+  const { status, progress } = task;
+  return (
+    <header className="task-heading">
+      <h1 className="page-title">
+        <Plain text={task.title} />
+      </h1>
+      <div className="task-status" role="status">
+        <StatusIcon status={status} progress={progress} />
+        <StatusLabel task={task} />
+        {progress > 0 && !isFinished(status) && (
+          <>
+            <progress max={100} value={progress} aria-label="Progress" />
+            <small>{progress}%</small>
+          </>
+        )}
+      </div>
+    </header>
+  );
+}

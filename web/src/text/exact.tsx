@@ -1,0 +1,46 @@
+import { memo, type ReactNode } from "react";
+import { CopyButton } from "../ui/copy.tsx";
+import { codeLines, type Line, toBlocks } from "./blocks.ts";
+import { reveal } from "./plain.tsx";
+
+function Lines({ lines }: { lines: Line[] }): ReactNode {
+  return (
+    <pre className="code">
+      {lines.map(({ kind, text }, index) => (
+        <span key={index} className={`line-${kind}`}>
+          {reveal(text)}
+        </span>
+      ))}
+    </pre>
+  );
+}
+
+function Prose({ lines }: { lines: Line[] }): ReactNode {
+  const pieces = lines
+    .map(({ text }) => text)
+    .join("")
+    .split(/(`[^`\n]+`)/);
+  return (
+    <p>{pieces.map((piece, index) => (index % 2 ? <code key={index}>{reveal(piece)}</code> : reveal(piece)))}</p>
+  );
+}
+
+/** Every character, in order. Commands and diffs get a style, but no markup is taken away or obeyed. */
+export const Exact = memo(({ text }: { text: string }): ReactNode => {
+  return (
+    <div className="exact">
+      {toBlocks(text).map(({ code, lines }, index) =>
+        code ? <Lines key={index} lines={lines} /> : <Prose key={index} lines={lines} />,
+      )}
+    </div>
+  );
+});
+
+export function CodeBlock({ code, language }: { code: string; language?: string }): ReactNode {
+  return (
+    <div className="code-block">
+      <Lines lines={codeLines(code, language)} />
+      <CopyButton text={code} what="code" />
+    </div>
+  );
+}

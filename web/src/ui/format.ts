@@ -1,0 +1,34 @@
+import { DAY, HOUR, MINUTE, SECOND } from "../../../src/contract/limits.ts";
+
+export function formatCount(count: number): string {
+  return count.toLocaleString("en");
+}
+
+export function plural(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function formatBytes(bytes: number): string {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);
+  return `${formatCount(Number((bytes / 1024 ** power).toFixed(1)))} ${units[power]}`;
+}
+
+export function formatDuration(milliseconds: number): string {
+  if (milliseconds < MINUTE) return `${Math.round(milliseconds / SECOND)} s`;
+  if (milliseconds < HOUR) return `${Math.round(milliseconds / MINUTE)} min`;
+  if (milliseconds < 2 * DAY) return `${Math.round(milliseconds / HOUR)} h`;
+  return `${Math.round(milliseconds / DAY)} days`;
+}
+
+export function formatRelative(time: number, now: number): string {
+  const distance = Math.abs(now - time);
+  if (distance < MINUTE) return "just now";
+  return time < now ? `${formatDuration(distance)} ago` : `in ${formatDuration(distance)}`;
+}
+
+const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export function formatMoment(time: number): string {
+  return moment.format(time);
+}
