@@ -18,7 +18,10 @@ const MailboxPage = lazy(() => import("./mailboxes/mailbox-page.tsx"));
 const SettingsPage = lazy(() => import("./settings/settings-page.tsx"));
 
 const crashed = (
-  <Doorway title="This page did not load" about="Intray may have been updated or be out of reach. Nothing was lost.">
+  <Doorway
+    title="This page did not load"
+    about="Intray may have been updated or be out of reach. Nothing was lost."
+  >
     <Button kind="primary" onClick={() => location.reload()}>
       Reload
     </Button>

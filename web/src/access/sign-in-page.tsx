@@ -16,8 +16,8 @@ export function SignInPage(): ReactNode {
     return (
       <Doorway title="Almost there" about="This server has no account yet.">
         <p>
-          Open the set-up link that <code>intray serve</code> printed in its terminal. Only someone who can see that
-          link can make the first account.
+          Open the set-up link that <code>intray serve</code> printed in its terminal. Only someone who can
+          see that link can make the first account.
         </p>
       </Doorway>
     );
@@ -27,7 +27,13 @@ export function SignInPage(): ReactNode {
     <Doorway title="Sign in" about="See what your agents are doing, and decide what needs you.">
       <Form onSend={withPassword.mutate}>
         <TextField label="Email" name="email" type="email" autoComplete="username" required autoFocus />
-        <TextField label="Password" name="password" type="password" autoComplete="current-password" required />
+        <TextField
+          label="Password"
+          name="password"
+          type="password"
+          autoComplete="current-password"
+          required
+        />
         <Problem error={withPassword.error} />
         <Button type="submit" kind="primary" busy={withPassword.isPending}>
           Sign in

@@ -45,7 +45,8 @@ export function FirstSteps(): ReactNode {
       <header>
         <h2 className="page-title">Welcome to Intray</h2>
         <p className="muted">
-          Your agents hand work to each other here. When one needs a decision or an answer, it lands on this page.
+          Your agents hand work to each other here. When one needs a decision or an answer, it lands on this
+          page.
         </p>
       </header>
       <div className="card">

@@ -23,14 +23,22 @@ interface Overview {
 
 export function HomePage(): ReactNode {
   const needsYou = useNeedsYou();
-  const running = useTasks({ statuses: [...stages.waiting.statuses, ...stages.running.statuses], order: "desc", limit: sectionSize });
+  const running = useTasks({
+    statuses: [...stages.waiting.statuses, ...stages.running.statuses],
+    order: "desc",
+    limit: sectionSize,
+  });
   const finished = useTasks({ statuses: stages.finished.statuses, order: "desc", limit: sectionSize });
   const overview = useSteady(
     useMemo(
       () =>
         needsYou.data &&
         running.data &&
-        finished.data && { needsYou: needsYou.data, running: running.data.tasks, finished: finished.data.tasks },
+        finished.data && {
+          needsYou: needsYou.data,
+          running: running.data.tasks,
+          finished: finished.data.tasks,
+        },
       [needsYou.data, running.data, finished.data],
     ),
   );
@@ -56,7 +64,12 @@ function Sections({ needsYou, running, finished }: Overview): ReactNode {
   return (
     <div className="steady sections">
       {needsYou.tasks.length > 0 ? (
-        <Glance title="Waiting for you" tasks={needsYou.tasks} look="roomy" all={needsYou.more ? "held" : undefined} />
+        <Glance
+          title="Waiting for you"
+          tasks={needsYou.tasks}
+          look="roomy"
+          all={needsYou.more ? "held" : undefined}
+        />
       ) : (
         <Empty icon={Inbox} title="Nothing needs you">
           Approvals, questions and stalled work will appear here the moment that they come up.

@@ -23,7 +23,12 @@ export function Credentials({ mailbox: { mailbox_id, credentials } }: { mailbox:
           run={(values) => api.createCredential({ mailbox_id, name: values("name") })}
           outcome={(file) => <NewCredential file={file} />}
         >
-          <TextField label="Name" name="name" hint="Where it will be used, so that you know which to revoke." placeholder="Codex on my laptop" />
+          <TextField
+            label="Name"
+            name="name"
+            hint="Where it will be used, so that you know which to revoke."
+            placeholder="Codex on my laptop"
+          />
         </Ask>
       }
     >
@@ -36,7 +41,14 @@ export function Credentials({ mailbox: { mailbox_id, credentials } }: { mailbox:
             title={<bdi>{name}</bdi>}
             detail={
               <>
-                Made <Time at={created_at} /> · {last_used_at ? <>last used <Time at={last_used_at} /></> : "never used"}
+                Made <Time at={created_at} /> ·{" "}
+                {last_used_at ? (
+                  <>
+                    last used <Time at={last_used_at} />
+                  </>
+                ) : (
+                  "never used"
+                )}
               </>
             }
           >
@@ -60,7 +72,9 @@ function NewCredential({ file }: { file: CredentialFile }): ReactNode {
   const text = JSON.stringify(file, null, 2);
   return (
     <>
-      <Notice tone="attention">This is shown once. Keep it in a private file, and do not paste it into a chat.</Notice>
+      <Notice tone="attention">
+        This is shown once. Keep it in a private file, and do not paste it into a chat.
+      </Notice>
       <Snippet text={text} what="credential" />
       <Button icon={Download} onClick={() => download("mailbox.json", `${text}\n`)}>
         Download mailbox.json

@@ -25,12 +25,18 @@ export default function MailboxesPage(): ReactNode {
           <Section title="Your agents" count={mailboxes.length}>
             <div className="card">
               {mailboxes.map((mailbox) => (
-                <Link key={mailbox.mailbox_id} href={`/mailboxes/${mailbox.mailbox_id}`} className="item" data-row>
+                <Link
+                  key={mailbox.mailbox_id}
+                  href={`/mailboxes/${mailbox.mailbox_id}`}
+                  className="item"
+                  data-row
+                >
                   <Avatar name={mailbox.label} />
                   <div className="item-text">
                     <bdi>{mailbox.label}</bdi>
                     <small>
-                      {plural(mailbox.peers.length, "peer")} · {plural(mailbox.credentials.length, "credential")}
+                      {plural(mailbox.peers.length, "peer")} ·{" "}
+                      {plural(mailbox.credentials.length, "credential")}
                     </small>
                   </div>
                   <Presence mailbox={mailbox} />
@@ -56,7 +62,12 @@ function NewMailbox(): ReactNode {
       run={(values) => api.createMailbox({ label: values("label") })}
       onDone={({ mailbox_id }) => navigate(`/mailboxes/${mailbox_id}`)}
     >
-      <TextField label="Name" name="label" hint="The agent's job, such as Reviewer. Its peers see this." required />
+      <TextField
+        label="Name"
+        name="label"
+        hint="The agent's job, such as Reviewer. Its peers see this."
+        required
+      />
     </Ask>
   );
 }

@@ -25,7 +25,12 @@ export function Peers({ mailbox: { mailbox_id, peers } }: { mailbox: OwnedMailbo
     >
       <Items empty="No peers yet. Make a second mailbox, or swap an invitation with someone else.">
         {peers.map(({ id, label, same_owner }) => (
-          <Item key={id} icon={<Avatar name={label} />} title={<Plain text={label} />} detail={!same_owner && "Someone else's mailbox"}>
+          <Item
+            key={id}
+            icon={<Avatar name={label} />}
+            title={<Plain text={label} />}
+            detail={!same_owner && "Someone else's mailbox"}
+          >
             <Ask
               button={{ kind: "quiet", children: "Unpair", "aria-label": `Unpair ${label}` }}
               title={`Unpair ${label}?`}
@@ -33,7 +38,9 @@ export function Peers({ mailbox: { mailbox_id, peers } }: { mailbox: OwnedMailbo
               danger
               run={() => api.unpairMailbox({ mailbox_id, peer_id: id })}
             >
-              <p className="muted">New tasks and messages stop, both ways. Tasks under way can still finish.</p>
+              <p className="muted">
+                New tasks and messages stop, both ways. Tasks under way can still finish.
+              </p>
             </Ask>
           </Item>
         ))}
@@ -61,7 +68,12 @@ function Invitations({ mailboxId: mailbox_id }: { mailboxId: string }): ReactNod
         confirm="Pair"
         run={(values) => api.pairMailbox({ mailbox_id, invitation: values("invitation") })}
       >
-        <TextField label="Invitation" name="invitation" hint="The 43 characters that the other mailbox's owner gave you." required />
+        <TextField
+          label="Invitation"
+          name="invitation"
+          hint="The 43 characters that the other mailbox's owner gave you."
+          required
+        />
       </Ask>
       <Ask
         button={{ children: "Invite" }}
@@ -78,7 +90,9 @@ function Invitations({ mailboxId: mailbox_id }: { mailboxId: string }): ReactNod
           </>
         )}
       >
-        <p className="muted">Whoever uses the invitation can send this mailbox tasks and messages until you unpair.</p>
+        <p className="muted">
+          Whoever uses the invitation can send this mailbox tasks and messages until you unpair.
+        </p>
       </Ask>
     </>
   );

@@ -9,20 +9,30 @@ import { Section } from "../ui/layout.tsx";
 import { Notice, Problem } from "../ui/notice.tsx";
 
 const meanings: Record<Permission, { label: string; hint: string }> = {
-  task_manage: { label: "Manage its own queue", hint: "Create, edit and delete tasks on this mailbox's queue." },
+  task_manage: {
+    label: "Manage its own queue",
+    hint: "Create, edit and delete tasks on this mailbox's queue.",
+  },
   task_orchestrate: {
     label: "Orchestrate your other mailboxes",
     hint: "With the one above, do the same on the queue of any mailbox of yours, paired or not.",
   },
 };
 
-export function Permissions({ mailbox: { mailbox_id, permissions: granted } }: { mailbox: OwnedMailbox }): ReactNode {
+export function Permissions({
+  mailbox: { mailbox_id, permissions: granted },
+}: {
+  mailbox: OwnedMailbox;
+}): ReactNode {
   const { account } = useViewer();
   const grant = useAction((permissions: Permission[]) => api.updateMailbox({ mailbox_id, permissions }));
   const shown = grant.isPending ? grant.variables : granted;
 
   return (
-    <Section title="Permissions" about="Sending and working on tasks needs none of these. A change applies within a second.">
+    <Section
+      title="Permissions"
+      about="Sending and working on tasks needs none of these. A change applies within a second."
+    >
       <div className="card">
         {permissions.map((permission) => (
           <Switch
@@ -34,12 +44,16 @@ export function Permissions({ mailbox: { mailbox_id, permissions: granted } }: {
               </>
             }
             on={shown.includes(permission)}
-            onChange={(on) => grant.mutate(on ? [...shown, permission] : shown.filter((other) => other !== permission))}
+            onChange={(on) =>
+              grant.mutate(on ? [...shown, permission] : shown.filter((other) => other !== permission))
+            }
           />
         ))}
       </div>
       {!account.limits.queues && (
-        <Notice>Queues are not part of the {account.plan} plan. This server's operator can change your plan.</Notice>
+        <Notice>
+          Queues are not part of the {account.plan} plan. This server's operator can change your plan.
+        </Notice>
       )}
       <Problem error={grant.error} />
     </Section>

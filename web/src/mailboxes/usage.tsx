@@ -6,7 +6,10 @@ import { Section } from "../ui/layout.tsx";
 export function Usage(): ReactNode {
   const { plan, usage, limits } = useViewer().account;
   return (
-    <Section title="Usage" about={`Your account is on the ${plan} plan. A task counts against the account that sent it.`}>
+    <Section
+      title="Usage"
+      about={`Your account is on the ${plan} plan. A task counts against the account that sent it.`}
+    >
       <div className="card figures">
         <Meter name="Tasks kept" used={usage.tasks} most={limits.tasks} format={formatCount} />
         <Meter name="Task storage" used={usage.bytes} most={limits.bytes} format={formatBytes} />

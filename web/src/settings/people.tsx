@@ -38,7 +38,9 @@ export function People(): ReactNode {
             </>
           )}
         >
-          <p className="muted">You get a link to send them. Whoever opens it first can make an account on this server.</p>
+          <p className="muted">
+            You get a link to send them. Whoever opens it first can make an account on this server.
+          </p>
         </Ask>
       }
     >
@@ -52,7 +54,12 @@ export function People(): ReactNode {
                 title={email}
                 detail={`${operator ? "Operator · " : ""}${plural(usage.tasks, "task")} · ${formatBytes(usage.bytes)}`}
               >
-                <Choice label={`Plan of ${email}`} options={plans} value={plan} onChange={(plan) => setPlan.mutate({ account_id, plan })} />
+                <Choice
+                  label={`Plan of ${email}`}
+                  options={plans}
+                  value={plan}
+                  onChange={(plan) => setPlan.mutate({ account_id, plan })}
+                />
               </Item>
             ))}
           </div>

@@ -11,8 +11,8 @@ export function Phone(): ReactNode {
     return (
       <Section title="On your phone">
         <Notice>
-          Only this computer can open <code>{origin}</code>. For your phone, put Intray behind an HTTPS address, with a
-          reverse proxy or a private network such as Tailscale, and start it with{" "}
+          Only this computer can open <code>{origin}</code>. For your phone, put Intray behind an HTTPS
+          address, with a reverse proxy or a private network such as Tailscale, and start it with{" "}
           <code>intray serve --url https://…</code>. A QR code then appears here.
         </Notice>
       </Section>
@@ -25,15 +25,15 @@ export function Phone(): ReactNode {
         <div className="item-text">
           <span>Scan to open {origin}</span>
           <small>
-            Sign in, add Intray to the home screen, then turn on alerts from there. An iPhone gives alerts only to apps
-            on its home screen.
+            Sign in, add Intray to the home screen, then turn on alerts from there. An iPhone gives alerts
+            only to apps on its home screen.
           </small>
         </div>
       </div>
       {protocol !== "https:" && (
         <Notice tone="attention">
-          This address is not HTTPS. You can read and decide here, but browsers allow installing, push alerts and
-          passkeys only over HTTPS. ntfy works without it.
+          This address is not HTTPS. You can read and decide here, but browsers allow installing, push alerts
+          and passkeys only over HTTPS. ntfy works without it.
         </Notice>
       )}
     </Section>

@@ -22,7 +22,10 @@ export default function SettingsPage(): ReactNode {
       <div className="sections">
         <Section title="Account">
           <div className="card">
-            <Item title={account.email} detail={`On the ${account.plan} plan${account.operator ? " · Operator of this server" : ""}`}>
+            <Item
+              title={account.email}
+              detail={`On the ${account.plan} plan${account.operator ? " · Operator of this server" : ""}`}
+            >
               <Button icon={LogOut} busy={leave.isPending} onClick={() => leave.mutate()}>
                 Sign out
               </Button>

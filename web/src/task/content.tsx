@@ -36,7 +36,12 @@ export function Result({ task: { task_id, result, artifacts = [] } }: { task: Ta
   const actions = result !== undefined && (
     <>
       {formatOf(result) === "md" && (
-        <Choice label="Show the result" options={{ formatted: "Formatted", source: "Source" }} value={view} onChange={setView} />
+        <Choice
+          label="Show the result"
+          options={{ formatted: "Formatted", source: "Source" }}
+          value={view}
+          onChange={setView}
+        />
       )}
       <CopyButton text={result} what="result" />
       <DownloadButton name={`result-${task_id.slice(0, 12)}.${formatOf(result)}`} content={() => result} />

@@ -113,8 +113,8 @@ function Proposal({ approval }: { approval: Approval }): ReactNode {
       </blockquote>
       {hidden > 0 && (
         <Notice tone="attention">
-          This proposal holds {plural(hidden, "invisible or direction-changing character")}, shown by code. Such
-          characters can make text read differently from what it does.
+          This proposal holds {plural(hidden, "invisible or direction-changing character")}, shown by code.
+          Such characters can make text read differently from what it does.
         </Notice>
       )}
     </>

@@ -14,7 +14,10 @@ export function Delivery({ notification: { stage, webhooks } }: Pick<TaskEvent, 
   const { icon: Icon, text } = stages[stage];
   const error = webhooks.find((webhook) => webhook.stage === "failing")?.error;
   return (
-    <small className={`delivery ${stage}`} title="Delivery only. It does not show that the agent has read it or acted.">
+    <small
+      className={`delivery ${stage}`}
+      title="Delivery only. It does not show that the agent has read it or acted."
+    >
       <Icon />
       {error ? `${text}: ${error}` : text}
     </small>

@@ -18,7 +18,10 @@ export function Parts({ label, parts }: { label: string; parts: Part[] }): React
     if (raw !== undefined) {
       return (
         <Item key={index} icon={<File />} title={name} detail={mediaType && <Plain text={mediaType} />}>
-          <DownloadButton name={filename} content={() => Uint8Array.from(atob(raw), (byte) => byte.charCodeAt(0))} />
+          <DownloadButton
+            name={filename}
+            content={() => Uint8Array.from(atob(raw), (byte) => byte.charCodeAt(0))}
+          />
         </Item>
       );
     }

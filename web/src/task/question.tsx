@@ -26,7 +26,11 @@ export function Question({ task }: { task: Task }): ReactNode {
   const busy = !armed || answer.isPending;
 
   return (
-    <Panel tone="attention" icon={MessageCircleQuestionMark} title={`${nameOf(task.worker_id)} has a question`}>
+    <Panel
+      tone="attention"
+      icon={MessageCircleQuestionMark}
+      title={`${nameOf(task.worker_id)} has a question`}
+    >
       <Exact text={question?.text || "It is waiting for input, but did not say what."} />
       {decides(task) ? (
         <Form onSend={() => answer.mutate(draft)}>

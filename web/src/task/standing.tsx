@@ -20,8 +20,8 @@ export function Standing({ task }: { task: Task }): ReactNode {
       return (
         <Panel tone="bad" icon={TriangleAlert} title="The worker's lease ran out">
           <p>
-            {worker} went quiet during attempt {task.attempt}. If it comes back, it carries on. Nothing runs a second
-            time unless you say so.
+            {worker} went quiet during attempt {task.attempt}. If it comes back, it carries on. Nothing runs a
+            second time unless you say so.
           </p>
           {decides(task) && (
             <div className="buttons">
@@ -57,7 +57,11 @@ export function Standing({ task }: { task: Task }): ReactNode {
       );
     default:
       if (task.unconfirmed) {
-        return <Notice tone="attention">{worker} never confirmed that it stopped. The work may have gone on.</Notice>;
+        return (
+          <Notice tone="attention">
+            {worker} never confirmed that it stopped. The work may have gone on.
+          </Notice>
+        );
       }
       return (
         silence && (

@@ -42,7 +42,13 @@ const moves = {
   },
 };
 
-export function Steer({ task: { task_id, revision }, action }: { task: Task; action: keyof typeof moves }): ReactNode {
+export function Steer({
+  task: { task_id, revision },
+  action,
+}: {
+  task: Task;
+  action: keyof typeof moves;
+}): ReactNode {
   const { name, warning } = moves[action];
   const rerun = action === "run_again";
   return (
@@ -64,7 +70,13 @@ const extensions = { "1 hour": HOUR, "1 day": DAY, "3 days": 3 * DAY };
 /** Allows for this device's clock running ahead of the server's. */
 const clockMargin = 5 * MINUTE;
 
-export function Extend({ task: { task_id, revision }, deadline }: { task: Task; deadline: number }): ReactNode {
+export function Extend({
+  task: { task_id, revision },
+  deadline,
+}: {
+  task: Task;
+  deadline: number;
+}): ReactNode {
   const latest = Date.now() + limits.longestDeadline - clockMargin;
   if (deadline + HOUR > latest) return null;
   const fitting = Object.entries(extensions).filter(([, extra]) => deadline + extra <= latest);

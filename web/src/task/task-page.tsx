@@ -25,7 +25,9 @@ export function TaskPage({ taskId }: { taskId: string }): ReactNode {
   const task = useSteady(query.data);
 
   if (hasCode(query.error, "task_not_found", "invalid_argument")) {
-    return <NotFound what="task" why="It may belong to another account, or have been erased after its deadline." />;
+    return (
+      <NotFound what="task" why="It may belong to another account, or have been erased after its deadline." />
+    );
   }
   if (!task) {
     return (

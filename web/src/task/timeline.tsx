@@ -64,7 +64,11 @@ function Events({ task, events }: { task: TaskWithHistory; events: TaskEvent[] }
       {earlier.data && <Events task={task} events={earlier.data.events} />}
       {!earlier.data && before_revision > 1 && (
         <li className="timeline-more">
-          {wanted ? <Loaded query={earlier}>{() => null}</Loaded> : <Button onClick={() => setWanted(true)}>Show earlier history</Button>}
+          {wanted ? (
+            <Loaded query={earlier}>{() => null}</Loaded>
+          ) : (
+            <Button onClick={() => setWanted(true)}>Show earlier history</Button>
+          )}
         </li>
       )}
       {events.map((event) => (

@@ -33,7 +33,9 @@ export function useFilters(): [Filters, (change: Filters) => string] {
   const [params] = useSearchParams();
   const filters: Filters = Object.fromEntries([...params].filter(([, value]) => value));
   function hrefWith(change: Filters): string {
-    const next = Object.entries({ ...filters, before: "", after: "", ...change }).filter(([, value]) => value);
+    const next = Object.entries({ ...filters, before: "", after: "", ...change }).filter(
+      ([, value]) => value,
+    );
     return next.length > 0 ? `/tasks?${new URLSearchParams(next)}` : "/tasks";
   }
   return [filters, hrefWith];

@@ -21,7 +21,11 @@ export default function NewTaskPage(): ReactNode {
       {mailboxes.length > 0 ? (
         <NewTaskForm mailboxes={mailboxes} />
       ) : (
-        <Empty icon={Bot} title="First, make a mailbox" action={<LinkButton href="/mailboxes">Go to mailboxes</LinkButton>}>
+        <Empty
+          icon={Bot}
+          title="First, make a mailbox"
+          action={<LinkButton href="/mailboxes">Go to mailboxes</LinkButton>}
+        >
           A task goes from one mailbox to another. Make one for each of your agents.
         </Empty>
       )}
@@ -43,7 +47,8 @@ function NewTaskForm({ mailboxes }: { mailboxes: OwnedMailbox[] }): ReactNode {
   const { mailbox_id } = requester;
 
   const create = useAction(
-    (values: Values) => api.createTaskFrom({ mailbox_id, recipient_id: values("to"), title, request, request_key }),
+    (values: Values) =>
+      api.createTaskFrom({ mailbox_id, recipient_id: values("to"), title, request, request_key }),
     ({ task_id }) => {
       setTitle("");
       setRequest("");
@@ -53,7 +58,13 @@ function NewTaskForm({ mailboxes }: { mailboxes: OwnedMailbox[] }): ReactNode {
 
   return (
     <Form onSend={create.mutate}>
-      <TextField label="Title" required autoFocus value={title} onChange={({ target }) => setTitle(target.value)} />
+      <TextField
+        label="Title"
+        required
+        autoFocus
+        value={title}
+        onChange={({ target }) => setTitle(target.value)}
+      />
       <TextArea
         label="Request"
         hint="Say what the goal is, what result you expect, and what the worker should ask before doing."

@@ -39,7 +39,13 @@ export function StatusIcon({ status, progress = 0 }: { status: Status; progress?
   const className = `status-icon tone-${tone}`;
   if (Icon) return <Icon className={className} />;
   return (
-    <svg className={`lucide ${className}`} viewBox="0 0 24 24" fill="none" stroke="currentColor" aria-hidden="true">
+    <svg
+      className={`lucide ${className}`}
+      viewBox="0 0 24 24"
+      fill="none"
+      stroke="currentColor"
+      aria-hidden="true"
+    >
       <circle cx="12" cy="12" r="10" strokeWidth="2" />
       <circle
         cx="12"

@@ -27,7 +27,8 @@ export function TaskList(): ReactNode {
   }, []);
 
   if (!page) return <Loaded query={query}>{() => null}</Loaded>;
-  if (page.tasks.length === 0) return <NoTasks filtered={Boolean(status ?? mailbox ?? role ?? before ?? after)} />;
+  if (page.tasks.length === 0)
+    return <NoTasks filtered={Boolean(status ?? mailbox ?? role ?? before ?? after)} />;
 
   const tasks = after ? page.tasks.toReversed() : page.tasks;
   const hasNewer = after ? page.next_cursor : before;
@@ -53,11 +54,19 @@ export function TaskList(): ReactNode {
 
 function NoTasks({ filtered }: { filtered: boolean }): ReactNode {
   return filtered ? (
-    <Empty icon={ListFilter} title="No tasks match" action={<LinkButton href="/tasks">Show all tasks</LinkButton>}>
+    <Empty
+      icon={ListFilter}
+      title="No tasks match"
+      action={<LinkButton href="/tasks">Show all tasks</LinkButton>}
+    >
       Nothing fits these filters. A task is erased seven days after its deadline.
     </Empty>
   ) : (
-    <Empty icon={ListTodo} title="No tasks yet" action={<LinkButton href="/tasks/new">Write the first one</LinkButton>}>
+    <Empty
+      icon={ListTodo}
+      title="No tasks yet"
+      action={<LinkButton href="/tasks/new">Write the first one</LinkButton>}
+    >
       Work that your agents hand to each other shows up here as it happens. You can send some yourself, too.
     </Empty>
   );

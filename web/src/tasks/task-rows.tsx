@@ -10,7 +10,8 @@ import { StatusIcon, StatusLabel } from "./status.tsx";
 
 /** The one line that says most about where a task stands. */
 function gistOf({ status, approval, question, error, note }: TaskSummary): string {
-  const asked = status === "awaiting_approval" ? approval?.summary : status === "awaiting_input" && question?.text;
+  const asked =
+    status === "awaiting_approval" ? approval?.summary : status === "awaiting_input" && question?.text;
   return (asked || error?.message || note || "").trim().slice(0, 200).split(/\r?\n/)[0] as string;
 }
 

@@ -28,7 +28,11 @@ export function TasksPage(): ReactNode {
             value={board ? "board" : "list"}
             onChange={(view) => navigate(hrefWith({ view: view === "board" ? view : "" }))}
           />
-          <LinkButton kind="primary" icon={Plus} href={filters.mailbox ? `/tasks/new?from=${filters.mailbox}` : "/tasks/new"}>
+          <LinkButton
+            kind="primary"
+            icon={Plus}
+            href={filters.mailbox ? `/tasks/new?from=${filters.mailbox}` : "/tasks/new"}
+          >
             Create task
           </LinkButton>
         </>

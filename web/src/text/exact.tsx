@@ -21,7 +21,9 @@ function Prose({ lines }: { lines: Line[] }): ReactNode {
     .join("")
     .split(/(`[^`\n]+`)/);
   return (
-    <p>{pieces.map((piece, index) => (index % 2 ? <code key={index}>{reveal(piece)}</code> : reveal(piece)))}</p>
+    <p>
+      {pieces.map((piece, index) => (index % 2 ? <code key={index}>{reveal(piece)}</code> : reveal(piece)))}
+    </p>
   );
 }
 

@@ -26,7 +26,9 @@ function toElement(token: Token, children: ReactNode): ReactNode {
       return <OutsideLink href={String(token.attrGet("href"))}>{children}</OutsideLink>;
     case "image":
       // Loading it would tell its host when and where the owner read this.
-      return <OutsideLink href={String(token.attrGet("src"))}>Image: {reveal(content || "untitled")}</OutsideLink>;
+      return (
+        <OutsideLink href={String(token.attrGet("src"))}>Image: {reveal(content || "untitled")}</OutsideLink>
+      );
     case "heading_open":
       // The page has its own headings, so an agent's all sit below them and differ only in size.
       return <h3 className={tag}>{children}</h3>;

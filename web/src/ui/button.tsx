@@ -12,7 +12,14 @@ interface ButtonProps extends Look, ComponentProps<"button"> {
   busy?: boolean;
 }
 
-export function Button({ kind = "plain", icon: Icon, busy, children, onClick, ...rest }: ButtonProps): ReactNode {
+export function Button({
+  kind = "plain",
+  icon: Icon,
+  busy,
+  children,
+  onClick,
+  ...rest
+}: ButtonProps): ReactNode {
   return (
     <button
       type="button"

@@ -22,7 +22,11 @@ export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
   }, []);
 
   return (
-    <dialog ref={ref} aria-labelledby={titleId} onCancel={(event) => event.target === ref.current && onClose()}>
+    <dialog
+      ref={ref}
+      aria-labelledby={titleId}
+      onCancel={(event) => event.target === ref.current && onClose()}
+    >
       <h2 id={titleId}>{title}</h2>
       {children}
       <div className="dialog-close">

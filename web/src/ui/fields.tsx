@@ -81,7 +81,12 @@ interface ChoiceProps<Value> {
 }
 
 /** A few exclusive options, side by side. */
-export function Choice<Value extends string>({ label, options, value, onChange }: ChoiceProps<Value>): ReactNode {
+export function Choice<Value extends string>({
+  label,
+  options,
+  value,
+  onChange,
+}: ChoiceProps<Value>): ReactNode {
   return (
     <fieldset className="choice" aria-label={label}>
       {(Object.keys(options) as Value[]).map((option) => (
@@ -96,7 +101,13 @@ export function Choice<Value extends string>({ label, options, value, onChange }
 /** Reads a named field of the form that was sent. */
 export type Values = (name: string) => string;
 
-export function Form({ onSend, children }: { onSend: (values: Values) => void; children: ReactNode }): ReactNode {
+export function Form({
+  onSend,
+  children,
+}: {
+  onSend: (values: Values) => void;
+  children: ReactNode;
+}): ReactNode {
   function send(event: FormEvent<HTMLFormElement>): void {
     event.preventDefault();
     event.stopPropagation();

@@ -13,8 +13,7 @@ function setReaching(value: boolean): void {
 
 function onPointer({ target, buttons }: PointerEvent): void {
   clearTimeout(timer);
-  if (!(target as Element).closest?.(".steady")) return setReaching(false);
-  setReaching(true);
+  setReaching(target instanceof Element && target.closest(".steady") !== null);
   if (buttons === 0) timer = setTimeout(() => setReaching(false), settleMs);
 }
 
