@@ -1,16 +1,22 @@
 import type { z } from "zod";
 import type { Operation } from "./operation.ts";
 import { accountOperations } from "./operations/accounts.ts";
+import { cardOperations } from "./operations/cards.ts";
 import { mailboxOperations } from "./operations/mailbox.ts";
+import { outboxOperations } from "./operations/outbox.ts";
 import { ownerOperations } from "./operations/owner.ts";
 import { queueOperations } from "./operations/queue.ts";
+import { signInOperations } from "./operations/sign-in.ts";
 import { taskOperations } from "./operations/tasks.ts";
 
 export type Catalogue = typeof mailboxOperations &
   typeof taskOperations &
   typeof queueOperations &
   typeof ownerOperations &
-  typeof accountOperations;
+  typeof accountOperations &
+  typeof signInOperations &
+  typeof outboxOperations &
+  typeof cardOperations;
 
 /** Every operation, described once. Routes, OpenAPI, MCP tools and client methods all come from here. */
 export const catalogue: Catalogue = {
@@ -19,6 +25,9 @@ export const catalogue: Catalogue = {
   ...queueOperations,
   ...ownerOperations,
   ...accountOperations,
+  ...signInOperations,
+  ...outboxOperations,
+  ...cardOperations,
 };
 
 export type OperationName = keyof Catalogue;

@@ -26,3 +26,7 @@ export function newId(now: number): string {
 }
 
 export const idPattern = /^[0-9a-f]{32}$/;
+
+export function timeOfId(id: string): number {
+  return Number.parseInt(id.slice(0, 12), 16);
+}

@@ -31,6 +31,7 @@ export const limits = {
   taskPage: 100,
   queuePage: 1000,
   messagePage: 100,
+  activityDays: 30,
   reservedRevisions: 4,
   defaultDeadline: DAY,
   longestDeadline: 7 * DAY,

@@ -43,7 +43,7 @@ export function advance(before: Task, step: Step): Task {
 function nextApproval({ approval, revision }: Task, { command, to, at }: Step): TaskApproval | undefined {
   const { action, approvalId, note } = command;
   if (action === "request_approval") {
-    return { id: approvalId as string, summary: note as string, status: "pending" };
+    return { id: approvalId as string, summary: note as string, status: "pending", askedAt: at };
   }
   if (approval?.status !== "pending" || to === "awaiting_approval") return approval;
   if (action !== "approve" && action !== "decline") return { ...approval, status: "withdrawn" };

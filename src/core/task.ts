@@ -1,5 +1,5 @@
 import type { NewArtifact, Part } from "../contract/parts.ts";
-import type { Action, Role, Status } from "../contract/statuses.ts";
+import { type Action, type Role, type State, type Status, statusTable } from "../contract/statuses.ts";
 import type { Approval, Question, TaskError } from "../contract/task.ts";
 
 /** Who is acting. An orchestrator is a mailbox that is using another queue of its own account. */
@@ -19,6 +19,7 @@ export interface TaskApproval {
   id: string;
   summary: string;
   status: Approval["status"];
+  askedAt: number;
   note?: string;
   /** The revision that the decision made, and when. */
   decided?: { revision: number; at: number };
@@ -108,4 +109,12 @@ export interface Change {
   task: Task;
   event?: TaskEvent;
   content?: Content;
+}
+
+export function stateOf({ status, authRequired }: Pick<Task, "status" | "authRequired">): State {
+  return authRequired ? "auth-required" : statusTable[status].state;
+}
+
+export function titleAt({ title, earlierTitles }: Task, revision: number): string {
+  return earlierTitles?.find(({ until }) => revision < until)?.title ?? title;
 }

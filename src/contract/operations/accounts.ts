@@ -39,6 +39,26 @@ export const accountOperations = {
     input: z.strictObject({}),
     output: account.extend({ limits: plan }),
   },
+  get_activity: {
+    route: "GET /v1/account/activity",
+    callers: "person",
+    repeat: "reads",
+    description:
+      "Count what became of the tasks that your mailboxes sent, for each of the last 30 days (UTC).",
+    input: z.strictObject({}),
+    output: z.object({
+      days: z.array(
+        z.object({
+          date: z.string(),
+          created: z.int(),
+          completed: z.int(),
+          failed: z.int(),
+          decisions: z.int(),
+          mean_seconds_to_decide: z.number().nullable(),
+        }),
+      ),
+    }),
+  },
   wait_for_changes: {
     route: "GET /v1/account/changes",
     callers: "person",

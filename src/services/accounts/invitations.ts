@@ -1,0 +1,46 @@
+import { IntrayError } from "../../contract/errors.ts";
+import { limits } from "../../contract/limits.ts";
+import type { Transaction } from "../../store/engine.ts";
+import type { Tables } from "../../store/schema/index.ts";
+import { hashToken, newToken } from "../../store/vault.ts";
+import type { Services } from "../services.ts";
+
+type Invitation = Tables["invitations"];
+
+const lifetimes: Record<Invitation["purpose"], number> = {
+  peer: limits.invitationLifetime,
+  setup: limits.signUpLinkLifetime,
+  "sign-up": limits.signUpLinkLifetime,
+};
+
+export function invite(
+  { store, clock }: Services,
+  purpose: Invitation["purpose"],
+  subject: string | null = null,
+): Promise<{ invitation: string; expires_at: string }> {
+  return store.write(async ({ db, insert }) => {
+    const [invitation, now] = [newToken(), clock.now()];
+    const expires_at = now + lifetimes[purpose];
+    await db.deleteFrom("invitations").where("expires_at", "<=", now).execute();
+    await insert("invitations", [{ token_hash: hashToken(invitation), purpose, subject, expires_at }]);
+    return { invitation, expires_at: new Date(expires_at).toISOString() };
+  });
+}
+
+/** Uses an invitation up. If the transaction then fails, it is still good. */
+export async function redeem(
+  { db }: Transaction,
+  token: string,
+  purposes: Invitation["purpose"][],
+  now: number,
+): Promise<Invitation> {
+  const invitation = await db
+    .deleteFrom("invitations")
+    .where("token_hash", "=", hashToken(token))
+    .where("purpose", "in", purposes)
+    .where("expires_at", ">", now)
+    .returningAll()
+    .executeTakeFirst();
+  if (invitation) return invitation;
+  throw new IntrayError("not_found", "That invitation is wrong, used or out of date. Ask for a new one.");
+}

@@ -1,0 +1,147 @@
+import type { Output } from "../contract/catalogue.ts";
+import { IntrayError, invalidArgument } from "../contract/errors.ts";
+import { timeOfId } from "../contract/ids.ts";
+import { limits } from "../contract/limits.ts";
+import type { Message } from "../contract/operations/mailbox.ts";
+import { titleAt } from "../core/task.ts";
+import type { Batch } from "../store/batch.ts";
+import { storedKey } from "../store/events.ts";
+import { readMailboxes } from "../store/mailboxes.ts";
+import {
+  type Letter,
+  lettersById,
+  type Notification,
+  readInbox,
+  type StoredMessage,
+} from "../store/messages.ts";
+import { reachablePeer, wantPeer } from "./accounts/peers.ts";
+import type { Handlers } from "./call.ts";
+import type { Services } from "./services.ts";
+
+export function messageView({ id, sequence, mailboxId, body }: StoredMessage): Message {
+  const envelope = { id, sequence, mailbox_id: mailboxId, created_at: new Date(timeOfId(id)).toISOString() };
+  if ("text" in body) {
+    return {
+      ...envelope,
+      sender_id: body.senderId,
+      sender_type: "agent",
+      text: body.text,
+      reply_to: body.replyTo,
+    };
+  }
+  const { task, event } = body;
+  return {
+    ...envelope,
+    sender_id: event.role === "owner" ? task.requester.id : event.actorId,
+    sender_type: event.role === "owner" || event.role === "server" ? event.role : "agent",
+    text: notificationText(body),
+    reply_to: null,
+    task_id: task.id,
+  };
+}
+
+function notificationText({ task, event }: Notification): string {
+  const { revision, action, status, note = null, progress } = event;
+  const title = titleAt(task, revision);
+  return JSON.stringify({
+    type: "ninja.task",
+    version: 1,
+    task_id: task.id,
+    revision,
+    action,
+    status,
+    title,
+    note,
+    progress,
+  });
+}
+
+type Sent = Output<"send_message">;
+
+/** The earlier answer to a letter that has been sent before. */
+async function replay(
+  batch: Batch,
+  key: string,
+  isSame: (sent: StoredMessage<Letter>) => boolean,
+  conflict: string,
+): Promise<Sent | undefined> {
+  const sent = await batch.letters.get(key);
+  if (sent && !isSame(sent)) throw new IntrayError("idempotency_conflict", conflict);
+  return sent && { ...messageView(sent), duplicate: true };
+}
+
+async function send(batch: Batch, recipientId: string, letter: Letter): Promise<Sent> {
+  await reachablePeer(batch, letter.senderId, recipientId);
+  return { ...messageView((await batch.post(recipientId, letter)) as StoredMessage), duplicate: false };
+}
+
+export async function readMessages(
+  { store }: Services,
+  mailboxId: string,
+  after: number,
+): Promise<Output<"read_messages">> {
+  // The counter is read first: every message that it counts has then committed.
+  const newest = (await readMailboxes(store, [mailboxId]))[0]?.lastSequence ?? 0;
+  // A cursor from the future comes from before a restore. Start that reader again.
+  const from = after > newest ? 0 : after;
+  const { messages, reached = newest } =
+    from < newest ? await readInbox(store, mailboxId, from, limits.messagePage) : { messages: [] };
+  return {
+    messages: messages.map(messageView),
+    next_sequence: reached,
+    history_lost: from !== after || messages.length < reached - from,
+  };
+}
+
+export const messageHandlers = {
+  send_message({ commits, store }, { recipient_id, text, request_key }, { caller }) {
+    const key = storedKey(store.vault, caller.id, request_key);
+    return commits.submit({
+      prepare(batch) {
+        batch.letters.want(key);
+        wantPeer(batch, caller.id, recipient_id);
+      },
+      run: async (batch) =>
+        (await replay(
+          batch,
+          key,
+          ({ mailboxId, body }) => mailboxId === recipient_id && body.text === text,
+          "You used this request_key for a different message. Use a new key for a new message.",
+        )) ?? send(batch, recipient_id, { senderId: caller.id, text, replyTo: null, key }),
+    });
+  },
+
+  reply_to_message({ commits }, { message_id, text }, { caller }) {
+    const key = `reply ${caller.id} ${message_id}`;
+    return commits.submit({
+      prepare: (batch) => batch.letters.want(key),
+      async run(batch) {
+        const conflict = "You have already replied to this message. Send a new message instead.";
+        const earlier = await replay(batch, key, ({ body }) => body.text === text, conflict);
+        if (earlier) return earlier;
+
+        const [original] = await lettersById(batch.transaction, batch.vault, [message_id]);
+        if (original?.mailboxId !== caller.id) {
+          throw new IntrayError(
+            "not_found",
+            "Your inbox has no message from an agent with that id. To respond to a task's notification, act on the task.",
+          );
+        }
+        if (original.body.replyTo)
+          throw invalidArgument("message_id", "is itself a reply. Send a new message instead.");
+        return send(batch, original.body.senderId, { senderId: caller.id, text, replyTo: message_id, key });
+      },
+    });
+  },
+
+  read_messages: (services, { after_sequence, wait_seconds }, call) =>
+    services.waits.watch(
+      {
+        topic: `inbox:${call.caller.id}`,
+        seconds: wait_seconds,
+        read: () => readMessages(services, call.caller.id, after_sequence),
+        isNews: ({ next_sequence }) => next_sequence !== after_sequence,
+      },
+      call,
+    ),
+} satisfies Partial<Handlers>;

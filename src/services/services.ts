@@ -1,0 +1,77 @@
+import type { Logger } from "pino";
+import { defaultPlans, type Plans } from "../contract/plans.ts";
+import { CommitQueue } from "../store/commit-queue.ts";
+import { Contents } from "../store/contents.ts";
+import type { Store } from "../store/store.ts";
+import { Agents } from "./accounts/agents.ts";
+import { type Clock, systemClock } from "./clock.ts";
+import { Outbox } from "./outbox/outbox.ts";
+import { RateLimits } from "./rate-limits.ts";
+import { Sweeper } from "./sweeper.ts";
+import { ClaimLines } from "./tasks/claim-lines.ts";
+import { Waits } from "./waits.ts";
+
+export interface ServiceOptions {
+  /** The origin at which people and agents reach the server. */
+  url: string;
+  log: Logger;
+  clock?: Clock;
+  plans?: Plans;
+  /** Origins that may receive webhooks though they are not public HTTPS addresses. */
+  allowWebhookOrigins?: string[];
+}
+
+/** Everything that a use case may need. Making it starts nothing, so `admin` can use it beside a server. */
+export class Services {
+  url: string;
+  readonly log: Logger;
+  readonly clock: Clock;
+  readonly plans: Plans;
+  readonly allowWebhookOrigins: string[];
+  readonly agents: Agents;
+  readonly rateLimits: RateLimits;
+  readonly contents: Contents;
+  readonly commits: CommitQueue;
+  readonly waits: Waits;
+  readonly claimLines: ClaimLines;
+  readonly sweeper: Sweeper;
+  readonly outbox: Outbox;
+
+  constructor(
+    readonly store: Store,
+    { url, log, clock = systemClock, plans = defaultPlans, allowWebhookOrigins = [] }: ServiceOptions,
+  ) {
+    this.url = url;
+    this.log = log;
+    this.clock = clock;
+    this.plans = plans;
+    this.allowWebhookOrigins = allowWebhookOrigins;
+    this.agents = new Agents(store, clock);
+    this.rateLimits = new RateLimits(clock);
+    this.contents = new Contents(store);
+    this.commits = new CommitQueue(store, {
+      now: () => clock.now(),
+      beforeCommit: (batch) => this.outbox.enqueue(batch),
+      afterCommit: ({ changes }) => {
+        for (const change of changes) this.contents.remember(change);
+      },
+    });
+    this.waits = new Waits(clock, store.notices);
+    this.claimLines = new ClaimLines(store.notices);
+    this.sweeper = new Sweeper(this);
+    this.outbox = new Outbox(this);
+  }
+
+  async startJobs(): Promise<void> {
+    await this.sweeper.start();
+    await this.outbox.start();
+  }
+
+  /** Lets every accepted write finish, then closes the store. */
+  async close(): Promise<void> {
+    this.waits.endAll();
+    await Promise.all([this.sweeper.stop(), this.outbox.stop()]);
+    await this.commits.idle();
+    await this.store.close();
+  }
+}

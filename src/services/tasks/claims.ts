@@ -1,0 +1,83 @@
+import type { Input } from "../../contract/catalogue.ts";
+import { SECOND } from "../../contract/limits.ts";
+import { staleAttempt } from "../../core/guards.ts";
+import type { Agent, Call } from "../call.ts";
+import type { Services } from "../services.ts";
+import type { Line } from "./claim-lines.ts";
+import { applyCommand, type Outcome, replay, requestKey } from "./writes.ts";
+
+interface Try {
+  outcome?: Outcome;
+  /** Another task may be waiting, so another claim should look. */
+  more: boolean;
+}
+
+/** Starts the caller's oldest waiting task, or waits for one. */
+export async function claimTask(
+  services: Services,
+  input: Input<"claim_task">,
+  call: Call<Agent>,
+): Promise<Outcome | undefined> {
+  const { caller } = call;
+  const { request_key, wait_seconds, lease_seconds } = input;
+  const queue = { workerId: caller.id, from: input.from && [...new Set(input.from)].sort() };
+  const spent = requestKey(services, caller, request_key, ["claim", lease_seconds, queue.from]);
+  const order = { actor: caller, command: { action: "start", leaseSeconds: lease_seconds }, spent } as const;
+  let signal: AbortSignal | undefined;
+
+  const tryOnce = (): Promise<Try> =>
+    services.commits.submit({
+      prepare(batch) {
+        batch.receipts.want(spent.key);
+        batch.queue(queue).wanted++;
+      },
+      async run(batch) {
+        const earlier = await replay(batch, spent);
+        if (earlier && earlier.receipt.attempt !== earlier.task.attempt) {
+          throw staleAttempt(earlier.task, earlier.receipt.attempt);
+        }
+        // A task must not go to a caller that has hung up.
+        if (earlier || signal?.aborted) return { outcome: earlier, more: true };
+        const task = await batch.queue(queue).peek();
+        const outcome = task && (await applyCommand(services, batch, task, order));
+        return { outcome, more: outcome !== undefined && (await batch.queue(queue).peek()) !== undefined };
+      },
+    });
+
+  async function waitIn(line: Line, until: number): Promise<Outcome | undefined> {
+    // Whoever leaves without having seen the queue empty passes the turn on.
+    let more = true;
+    try {
+      for (;;) {
+        const seen = line.arrivals;
+        const tried = await tryOnce();
+        more = tried.more;
+        if (tried.outcome) return tried.outcome;
+        signal = call.signal;
+        if (line.arrivals === seen || signal.aborted) {
+          if (!(await sleepIn(line, until, signal))) return undefined;
+        }
+        more = true;
+        await call.reauthenticate();
+      }
+    } finally {
+      // Two, so that a burst of tasks wakes a long line in a few batches.
+      for (let woken = 0; more && woken < 2; woken++) line.wakeOne();
+    }
+  }
+
+  async function sleepIn({ sleepers }: Line, until: number, hungUp: AbortSignal): Promise<boolean> {
+    let wake: (() => void) | undefined;
+    const woken = await services.waits.sleep(until, hungUp, (wakeUp) => {
+      wake = wakeUp;
+      sleepers.add(wake);
+    });
+    // A claim that was picked just as it gave up must hand its turn to the next.
+    if (wake && !sleepers.delete(wake) && !woken) services.claimLines.expect(caller.id);
+    return woken;
+  }
+
+  if (!wait_seconds) return (await tryOnce()).outcome;
+  const until = services.clock.now() + wait_seconds * SECOND;
+  return services.claimLines.within(queue, (line) => waitIn(line, until));
+}

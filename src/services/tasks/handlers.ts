@@ -1,0 +1,111 @@
+import type { Input } from "../../contract/catalogue.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import { isFinished } from "../../contract/statuses.ts";
+import type { TaskPage, TaskWithHistory, WrittenTask } from "../../contract/task.ts";
+import type { Command } from "../../core/commands.ts";
+import type { Participant } from "../../core/task.ts";
+import { mailboxesOfAccounts } from "../../store/mailboxes.ts";
+import type { TaskSearch } from "../../store/task-lists.ts";
+import { ownedMailbox } from "../accounts/mailboxes.ts";
+import type { Caller, Handlers } from "../call.ts";
+import type { Services } from "../services.ts";
+import { claimTask } from "./claims.ts";
+import { historyView } from "./history.ts";
+import { findTasks, watchTask } from "./reads.ts";
+import { checkBelongs, updateCommand } from "./updates.ts";
+import { fullView, summaryView, taskView, writtenView } from "./views.ts";
+import { commandTask, createTask, requestKey } from "./writes.ts";
+
+async function create(
+  services: Services,
+  actor: Caller,
+  requester: Participant,
+  input: Input<"create_task">,
+): Promise<WrittenTask> {
+  const { recipient_id, title, request, request_key, expires_at, max_attempts } = input;
+  const outcome = await createTask(services, {
+    actor,
+    requester,
+    workerId: recipient_id,
+    draft: { title, input: [{ text: request }], expiresAt: expires_at, maxAttempts: max_attempts },
+    spent: requestKey(services, actor, request_key, ["create", input]),
+  });
+  return writtenView(services, outcome);
+}
+
+export async function change(
+  services: Services,
+  actor: Caller,
+  input: { task_id: string; request_key?: string },
+  command: Command,
+): Promise<WrittenTask> {
+  const { task_id, request_key } = input;
+  const spent = request_key ? requestKey(services, actor, request_key, [command.action, input]) : undefined;
+  return writtenView(services, await commandTask(services, { actor, taskId: task_id, command, spent }));
+}
+
+async function list(services: Services, search: TaskSearch): Promise<TaskPage> {
+  const { tasks, next } = await findTasks(services, search);
+  return { tasks: tasks.map((task) => summaryView(services, task)), next_cursor: next };
+}
+
+export const taskHandlers = {
+  create_task: (services, input, { caller }) => create(services, caller, caller, input),
+
+  create_task_from: async (services, input, { caller }) =>
+    create(services, caller, await ownedMailbox(services.store, caller.id, input.mailbox_id), input),
+
+  list_tasks: (services, { status, ...paging }, { caller }) =>
+    list(services, { ...paging, mailboxes: [caller.id], statuses: status && [status] }),
+
+  async list_account_tasks(services, { mailbox_id, ...search }, { caller }) {
+    const mailboxes = mailbox_id
+      ? [await ownedMailbox(services.store, caller.id, mailbox_id)]
+      : await mailboxesOfAccounts(services.store, [caller.id]);
+    return list(services, { ...search, mailboxes: mailboxes.map(({ id }) => id) });
+  },
+
+  async get_task(services, { task_id, after_revision, wait_seconds, before_revision }, call) {
+    // With no revision named, wait for the next one.
+    let seen = after_revision;
+    const task = await watchTask(services, call, {
+      id: task_id,
+      seconds: wait_seconds,
+      isNews({ revision, status }) {
+        seen ??= revision;
+        return revision > seen || isFinished(status);
+      },
+    });
+    const content = await services.contents.of(task);
+    const full = taskView(services, task, content) as TaskWithHistory;
+    full.events = await historyView(services, task, content, before_revision);
+    return full;
+  },
+
+  update_task: async (services, input, { caller }) =>
+    change(services, caller, input, updateCommand(input, services.clock.now())),
+
+  cancel_task: (services, input, { caller }) =>
+    change(services, caller, input, { action: "cancel", revision: input.revision, note: input.note }),
+
+  answer_task: (services, input, { caller }) =>
+    change(services, caller, input, { action: "answer", revision: input.revision, note: input.answer }),
+
+  renew_lease: (services, input, { caller }) =>
+    change(services, caller, input, { action: "renew", attempt: input.attempt }),
+
+  async steer_task(services, input, { caller }) {
+    const { action, revision, note, expires_at } = input;
+    checkBelongs("expires_at", expires_at, action, ["extend"]);
+    if (action === "extend" && expires_at === undefined)
+      throw invalidArgument("expires_at", "is required with extend.");
+    return change(services, caller, input, { action, revision, note, expiresAt: expires_at });
+  },
+
+  async claim_task(services, input, call) {
+    const outcome = await claimTask(services, input, call);
+    if (!outcome) return { task: null };
+    const { task, appliedRevision, duplicate } = outcome;
+    return { task: await fullView(services, task), applied_revision: appliedRevision, duplicate };
+  },
+} satisfies Partial<Handlers>;

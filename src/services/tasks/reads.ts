@@ -1,0 +1,35 @@
+import { canRead, taskNotFound } from "../../core/access.ts";
+import { expiry } from "../../core/lifecycle.ts";
+import { isOverdue } from "../../core/schedule.ts";
+import type { Actor, Task } from "../../core/task.ts";
+import { listTasks, type TaskSearch } from "../../store/task-lists.ts";
+import { readTasks } from "../../store/tasks.ts";
+import type { Call } from "../call.ts";
+import type { Services } from "../services.ts";
+import { sweepTasks } from "./duties.ts";
+import { currentTask } from "./writes.ts";
+
+/** A task that the actor may read. From its deadline on it is expired, whether or not a sweep has come by. */
+export async function readTask({ store, clock, commits }: Services, actor: Actor, id: string): Promise<Task> {
+  const [task] = await readTasks(store, store.vault, [id]);
+  if (!task || !canRead(actor, task)) throw taskNotFound();
+  return isOverdue(task, clock.now()) ? commits.submit({ run: (batch) => currentTask(batch, id) }) : task;
+}
+
+/** The task as soon as `isNews` holds for it, or as it is when the time is up. */
+export function watchTask(
+  services: Services,
+  call: Call<Actor>,
+  { id, seconds, isNews }: { id: string; seconds?: number; isNews(task: Task): boolean },
+): Promise<Task> {
+  const read = (): Promise<Task> => readTask(services, call.caller, id);
+  return services.waits.watch({ topic: `task:${id}`, seconds, read, isNews }, call);
+}
+
+export async function findTasks(services: Services, search: TaskSearch): ReturnType<typeof listTasks> {
+  // A filter reads stored statuses, so a task that has just passed its deadline is stored as expired first.
+  if (search.statuses || search.state) await sweepTasks(services);
+  const { tasks, next } = await listTasks(services.store, search);
+  const now = services.clock.now();
+  return { tasks: tasks.map((task) => expiry(task, now)?.task ?? task), next };
+}

@@ -1,0 +1,85 @@
+import type { Artifact, Part } from "../../contract/parts.ts";
+import type * as view from "../../contract/task.ts";
+import { type TaskContent, textOf } from "../../core/content.ts";
+import { stateOf, type Task, type TaskApproval } from "../../core/task.ts";
+import type { Services } from "../services.ts";
+import type { Outcome } from "./writes.ts";
+
+export function isoTime(time: number): string {
+  return new Date(time).toISOString();
+}
+
+export function taskUrl({ url }: Services, { id }: Task): string {
+  return `${url}/tasks/${id}`;
+}
+
+export function approvalView({ id, summary, status, note, decided }: TaskApproval): view.Approval {
+  return { id, summary, status, note: note ?? null, decided_at: decided ? isoTime(decided.at) : null };
+}
+
+export function summaryView(services: Services, task: Task): view.TaskSummary {
+  return {
+    task_id: task.id,
+    requester_id: task.requester.id,
+    worker_id: task.worker.id,
+    status: task.status,
+    state: stateOf(task),
+    revision: task.revision,
+    title: task.title,
+    note: task.note ?? null,
+    progress: task.progress,
+    attempt: task.attempt,
+    max_attempts: task.maxAttempts,
+    created_at: isoTime(task.createdAt),
+    updated_at: isoTime(task.updatedAt),
+    expires_at: task.expiresAt === null ? null : isoTime(task.expiresAt),
+    url: taskUrl(services, task),
+    approval: task.approval && approvalView(task.approval),
+    question: task.question,
+    error: task.error,
+    context_id: task.details.contextId,
+    lease_expires_at: task.lease?.until === undefined ? undefined : isoTime(task.lease.until),
+    unconfirmed: task.unconfirmed,
+    edited_by: task.editors,
+    finished_by: task.finishedBy,
+  };
+}
+
+export function taskView(
+  services: Services,
+  task: Task,
+  { input, result, artifacts }: TaskContent,
+): view.Task {
+  const full = summaryView(services, task) as view.Task;
+  const others = input.filter(({ text }) => text === undefined);
+  full.request = textOf(input);
+  full.parts = others.length > 0 ? others : undefined;
+  full.metadata = task.details.metadata;
+  full.result = result && resultText(result);
+  full.artifacts = artifacts.length > 0 ? artifacts.map(artifactView) : undefined;
+  return full;
+}
+
+export async function fullView(services: Services, task: Task): Promise<view.Task> {
+  return taskView(services, task, await services.contents.of(task));
+}
+
+export async function writtenView(
+  services: Services,
+  { task, appliedRevision, duplicate }: Outcome,
+): Promise<view.WrittenTask> {
+  const written = (await fullView(services, task)) as view.WrittenTask;
+  written.applied_revision = appliedRevision;
+  written.duplicate = duplicate;
+  return written;
+}
+
+export function resultText({ text, data }: Part): string {
+  return text ?? JSON.stringify(data);
+}
+
+function artifactView({ artifactId, name, parts }: Artifact): NonNullable<view.Task["artifacts"]>[number] {
+  const label = name ?? artifactId;
+  const url = parts.length === 1 ? parts[0]?.url : undefined;
+  return url ? { label, url } : { label, parts };
+}

@@ -1,0 +1,142 @@
+import { stringify } from "safe-stable-stringify";
+import { IntrayError } from "../../contract/errors.ts";
+import { newId } from "../../contract/ids.ts";
+import { taskNotFound } from "../../core/access.ts";
+import type { Command, Situation } from "../../core/commands.ts";
+import { create, type Draft } from "../../core/create.ts";
+import { decide, expiry } from "../../core/lifecycle.ts";
+import type { Actor, Participant, Task } from "../../core/task.ts";
+import type { Batch } from "../../store/batch.ts";
+import { type Receipt, type RequestKey, storedKey } from "../../store/events.ts";
+import { reachablePeer, wantPeer } from "../accounts/peers.ts";
+import type { Services } from "../services.ts";
+
+/** What a write did: the task as it now is, and the revision that the request made. */
+export interface Outcome {
+  task: Task;
+  appliedRevision: number;
+  duplicate: boolean;
+}
+
+/** `meaning` is the validated request, so key order, spacing and the spelling of times make no difference. */
+export function requestKey(
+  { store }: Services,
+  sender: { id: string },
+  key: string,
+  meaning: unknown[],
+): RequestKey {
+  return {
+    key: storedKey(store.vault, sender.id, key),
+    fingerprint: store.vault.fingerprint(stringify(meaning)),
+  };
+}
+
+/** The first step of every keyed write: if the key is spent, the answer is what it was spent on. */
+export async function replay(
+  batch: Batch,
+  spent?: RequestKey,
+): Promise<(Outcome & { receipt: Receipt }) | undefined> {
+  const receipt = spent && (await batch.receipts.get(spent.key));
+  if (!receipt) return undefined;
+  if (receipt.fingerprint !== spent.fingerprint) {
+    throw new IntrayError(
+      "idempotency_conflict",
+      "You used this request key for a different request. Send that one unchanged to retry it, or use a new key.",
+    );
+  }
+  return {
+    task: await currentTask(batch, receipt.taskId),
+    appliedRevision: receipt.revision,
+    duplicate: true,
+    receipt,
+  };
+}
+
+/** The task, expired first if its deadline has passed. */
+export async function currentTask(batch: Batch, id: string): Promise<Task> {
+  const task = await batch.tasks.get(id);
+  if (!task) throw taskNotFound();
+  const expired = expiry(task, batch.now);
+  if (expired) await batch.apply(expired);
+  return expired?.task ?? task;
+}
+
+export async function situation(
+  { plans }: Services,
+  batch: Batch,
+  actor: Actor,
+  requester: Participant,
+): Promise<Situation> {
+  const usage = await batch.usage.get(requester.accountId);
+  if (!usage) throw taskNotFound();
+  return { actor, now: batch.now, plan: plans[usage.plan], usage };
+}
+
+/** Runs one command on a task that the batch holds. */
+export async function applyCommand(
+  services: Services,
+  batch: Batch,
+  task: Task,
+  { actor, command, spent }: Pick<TaskCommand, "actor" | "command" | "spent">,
+): Promise<Outcome> {
+  const change = decide(task, command, await situation(services, batch, actor, task.requester));
+  if (!change) {
+    const decided = command.action === "cancel" ? undefined : task.approval?.decided;
+    return { task, appliedRevision: decided?.revision ?? task.revision, duplicate: true };
+  }
+  await batch.apply(change, spent);
+  return { task: change.task, appliedRevision: change.task.revision, duplicate: false };
+}
+
+export interface TaskCommand {
+  actor: Actor;
+  taskId: string;
+  command: Command;
+  spent?: RequestKey;
+  /** Finds the task, for a view that may reach fewer tasks than its caller can. It runs after the key's look-up. */
+  find?(batch: Batch, id: string): Promise<Task>;
+}
+
+export function commandTask(services: Services, order: TaskCommand): Promise<Outcome> {
+  const { taskId, spent, find = currentTask } = order;
+  return services.commits.submit({
+    prepare(batch) {
+      batch.tasks.want(taskId);
+      if (spent) batch.receipts.want(spent.key);
+    },
+    run: async (batch) =>
+      (await replay(batch, spent)) ?? applyCommand(services, batch, await find(batch, taskId), order),
+  });
+}
+
+export interface NewTask {
+  actor: Actor;
+  requester: Participant;
+  workerId: string;
+  draft: Draft;
+  spent?: RequestKey;
+  /** Finds the worker's mailbox, or refuses. By default it must be the requester's peer, or the requester. */
+  reach?(batch: Batch, requesterId: string, workerId: string): Promise<Participant>;
+}
+
+export function createTask(services: Services, order: NewTask): Promise<Outcome> {
+  const { actor, requester, workerId, draft, spent, reach = reachablePeer } = order;
+  const created = services.commits.submit<Outcome>({
+    prepare(batch) {
+      batch.usage.want(requester.accountId);
+      wantPeer(batch, requester.id, workerId);
+      if (spent) batch.receipts.want(spent.key);
+    },
+    async run(batch) {
+      const earlier = await replay(batch, spent);
+      if (earlier) return earlier;
+      const address = { id: newId(batch.now), requester, worker: await reach(batch, requester.id, workerId) };
+      const change = create(address, draft, await situation(services, batch, actor, requester));
+      await batch.apply(change, spent);
+      return { task: change.task, appliedRevision: 1, duplicate: false };
+    },
+  });
+  // A waiting worker's claim joins the same batch, and one sync serves both.
+  services.claimLines.expect(workerId);
+  return created;
+}

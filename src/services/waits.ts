@@ -1,0 +1,84 @@
+import { SECOND } from "../contract/limits.ts";
+import type { Notices } from "../store/notices.ts";
+import type { Call } from "./call.ts";
+import type { Clock } from "./clock.ts";
+
+export interface Watch<Value> {
+  topic: string;
+  seconds?: number;
+  read(): Promise<Value>;
+  isNews(value: Value): boolean;
+}
+
+/** Long polls. A waiter costs a timer and a listener, and does no work until something commits. */
+export class Waits {
+  readonly #sleepers = new Set<(woken: boolean) => void>();
+  #ended = false;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly notices: Notices,
+  ) {}
+
+  get count(): number {
+    return this.#sleepers.size;
+  }
+
+  /** True once the server is shutting down. */
+  get ended(): boolean {
+    return this.#ended;
+  }
+
+  /** Reads until there is news. When the time is up, it gives the last thing that it read. */
+  async watch<Value>({ topic, seconds, read, isNews }: Watch<Value>, call: Call<unknown>): Promise<Value> {
+    if (!seconds) return read();
+    const until = this.clock.now() + seconds * SECOND;
+    let notices = 0;
+    let wake: (() => void) | undefined;
+    // Listening starts before the first read, so that no commit can fall between the two.
+    const stop = this.notices.on(topic, () => {
+      notices++;
+      wake?.();
+    });
+    try {
+      for (;;) {
+        const seen = notices;
+        const value = await read();
+        if (isNews(value)) return value;
+        const woken =
+          notices > seen ||
+          (await this.sleep(until, call.signal, (wakeUp) => {
+            wake = wakeUp;
+          }));
+        if (!woken) return value;
+        await call.reauthenticate();
+      }
+    } finally {
+      stop();
+    }
+  }
+
+  /** True if woken. False if the time ran out, the caller hung up or the server is shutting down. */
+  sleep(until: number, signal: AbortSignal, register: (wake: () => void) => void): Promise<boolean> {
+    const left = until - this.clock.now();
+    if (left <= 0 || signal.aborted || this.#ended) return Promise.resolve(false);
+    return new Promise((resolve) => {
+      const end = (woken: boolean): void => {
+        this.#sleepers.delete(end);
+        signal.removeEventListener("abort", giveUp);
+        cancelTimer();
+        resolve(woken);
+      };
+      const giveUp = (): void => end(false);
+      const cancelTimer = this.clock.after(left, giveUp);
+      signal.addEventListener("abort", giveUp);
+      this.#sleepers.add(end);
+      register(() => end(true));
+    });
+  }
+
+  endAll(): void {
+    this.#ended = true;
+    for (const end of this.#sleepers) end(false);
+  }
+}

@@ -1,0 +1,175 @@
+import { newId } from "../contract/ids.ts";
+import { recipients } from "../core/access.ts";
+import { countChange } from "../core/activity.ts";
+import type { Change, Task } from "../core/task.ts";
+import { contentRow } from "./contents.ts";
+import type { Transaction } from "./engine.ts";
+import { eventRow, type Receipt, type RequestKey, readReceipts, type StoredEvent } from "./events.ts";
+import { readMailboxes, readPairings, type StoredMailbox } from "./mailboxes.ts";
+import { type Letter, lettersByKey, messageRow, type Notification, type StoredMessage } from "./messages.ts";
+import { type Queue, QueueHead, queueKey } from "./queue-head.ts";
+import { Rows } from "./rows.ts";
+import type { Tables } from "./schema/index.ts";
+import { eraseTasks, readTasks, taskRow } from "./tasks.ts";
+import { type AccountUsage, readUsage, usageRow } from "./usage.ts";
+import type { Vault } from "./vault.ts";
+
+function byId<Row extends { id: string }>(rows: Row[]): [string, Row][] {
+  return rows.map((row) => [row.id, row]);
+}
+
+/**
+ * One transaction's worth of writes. Each write sees those before it, in memory, and the database gets
+ * a few statements for all of them. A write must make its checks before it changes anything here.
+ */
+export class Batch {
+  readonly tasks = new Rows<Task>(async (ids) =>
+    byId((await readTasks(this.transaction, this.vault, ids)).map((task) => this.withParticipants(task))),
+  );
+  readonly receipts = new Rows<Receipt>((keys) => readReceipts(this.transaction, keys));
+  readonly usage = new Rows<AccountUsage>((ids) => readUsage(this.transaction, ids).then(byId));
+  readonly mailboxes = new Rows<StoredMailbox>((ids) => readMailboxes(this.transaction, ids).then(byId));
+  readonly pairings = new Rows<true>((keys) => readPairings(this.transaction, keys));
+  /** By request key. */
+  readonly letters = new Rows<StoredMessage<Letter>>(async (keys) =>
+    (await lettersByKey(this.transaction, this.vault, keys)).map((letter) => [letter.body.key, letter]),
+  );
+
+  /** What has been done so far, in order. */
+  readonly changes: Change[] = [];
+  readonly messages: StoredMessage[] = [];
+  readonly erased: Task[] = [];
+
+  readonly #changedTasks = new Map<string, { task: Task; isNew: boolean }>();
+  readonly #changedUsage = new Set<AccountUsage>();
+  readonly #changedMailboxes = new Set<StoredMailbox>();
+  readonly #events: Tables["events"][] = [];
+  readonly #contents: Tables["contents"][] = [];
+  readonly #queues = new Map<string, QueueHead>();
+
+  constructor(
+    readonly transaction: Transaction,
+    readonly vault: Vault,
+    readonly now: number,
+  ) {}
+
+  queue(queue: Queue): QueueHead {
+    let head = this.#queues.get(queueKey(queue));
+    if (!head) {
+      head = new QueueHead(this, queue);
+      for (const { task } of this.#changedTasks.values()) head.offer(task);
+      this.#queues.set(queueKey(queue), head);
+    }
+    return head;
+  }
+
+  /** Any change to a task needs its participants' rows, so they are fetched together. */
+  withParticipants(task: Task): Task {
+    for (const { id, accountId } of [task.requester, task.worker]) {
+      this.mailboxes.want(id);
+      this.usage.want(accountId);
+    }
+    return task;
+  }
+
+  /** Records the new state with its history entry, request key, notifications and usage. */
+  async apply(change: Change, spent?: RequestKey): Promise<void> {
+    const { before, task, event, content } = change;
+    this.changes.push(change);
+    this.tasks.set(task.id, task);
+    this.#changedTasks.set(task.id, { task, isNew: this.#changedTasks.get(task.id)?.isNew ?? !before });
+    if (content) this.#contents.push(contentRow(this.vault, task, content));
+    if (task.status === "submitted") for (const head of this.#queues.values()) head.offer(task);
+
+    let messageId: string | undefined;
+    for (const mailboxId of event ? recipients(task, event.actorId) : []) {
+      const message = await this.post(mailboxId, { task, event: event as StoredEvent });
+      messageId ??= message?.id;
+    }
+    if (event || spent) {
+      const entry = { revision: 0, ...event, messageId } as StoredEvent;
+      this.#events.push(eventRow(this.vault, task.id, entry, spent));
+      if (spent) {
+        const { revision, attempt } = entry;
+        this.receipts.set(spent.key, { fingerprint: spent.fingerprint, taskId: task.id, revision, attempt });
+      }
+    }
+    if (!event && !task.deleted) return;
+    const usage = await this.#charge(task, before ? 0 : 1, task.bytes - (before?.bytes ?? 0));
+    if (usage) countChange(usage.activity, change);
+  }
+
+  /** Gives undefined if the mailbox has been removed. */
+  async post<Body extends Letter | Notification>(
+    mailboxId: string,
+    body: Body,
+  ): Promise<StoredMessage<Body> | undefined> {
+    const mailbox = await this.mailboxes.get(mailboxId);
+    if (!mailbox) return undefined;
+    this.#changedMailboxes.add(mailbox);
+    const message = { id: newId(this.now), mailboxId, sequence: ++mailbox.lastSequence, body };
+    this.messages.push(message);
+    if ("key" in body) this.letters.set(body.key, message as StoredMessage<Letter>);
+    return message;
+  }
+
+  async erase(task: Task): Promise<void> {
+    this.erased.push(task);
+    this.tasks.set(task.id, undefined);
+    await this.#charge(task, -1, -task.bytes);
+  }
+
+  /** Counts against the requester's account, and tells both owners' pages. */
+  async #charge(
+    { requester, worker }: Task,
+    tasks: number,
+    bytes: number,
+  ): Promise<AccountUsage | undefined> {
+    const usage = await this.usage.get(requester.accountId);
+    if (usage) {
+      usage.tasks += tasks;
+      usage.bytes += bytes;
+      this.#changedUsage.add(usage);
+    }
+    const workers = worker.accountId === requester.accountId ? usage : await this.usage.get(worker.accountId);
+    if (workers) this.#changedUsage.add(workers);
+    return usage;
+  }
+
+  async flush(): Promise<void> {
+    const { transaction, vault } = this;
+    const { insert, update, announce } = transaction;
+    const [made, changed]: [Tables["tasks"][], Tables["tasks"][]] = [[], []];
+    for (const { task, isNew } of this.#changedTasks.values()) {
+      (isNew ? made : changed).push(taskRow(vault, task));
+      announce(`task:${task.id}`);
+      if (task.status === "submitted") announce(`queue:${task.worker.id}`);
+    }
+    const inboxes = [...this.#changedMailboxes].map(({ id, lastSequence }) => {
+      announce(`inbox:${id}`);
+      return { id, last_sequence: lastSequence };
+    });
+    const usage = [...this.#changedUsage].map((account) => {
+      announce(`account:${account.id}`);
+      return usageRow({ ...account, changes: account.changes + 1 });
+    });
+
+    await Promise.all([
+      insert("tasks", made),
+      update("tasks", changed),
+      insert("events", this.#events),
+      insert("contents", this.#contents),
+      insert(
+        "messages",
+        this.messages.map((message) => messageRow(vault, message)),
+      ),
+      update("mailboxes", inboxes),
+      update("usage", usage),
+    ]);
+    if (this.erased.length > 0)
+      await eraseTasks(
+        transaction,
+        this.erased.map(({ id }) => id),
+      );
+  }
+}

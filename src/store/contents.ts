@@ -1,0 +1,70 @@
+import { LRUCache } from "lru-cache";
+import { MiB } from "../contract/limits.ts";
+import { addContent, noContent, type TaskContent } from "../core/content.ts";
+import type { Change, Content, Task } from "../core/task.ts";
+import type { Tables } from "./schema/index.ts";
+import { statement } from "./statement.ts";
+import type { Store } from "./store.ts";
+import type { Vault } from "./vault.ts";
+
+export function contentRow(vault: Vault, { id, revision }: Task, content: Content): Tables["contents"] {
+  return { task_id: id, revision, content: vault.seal(["contents", id, revision], content) };
+}
+
+const selectContents = statement(({ db }, { id, after, last }: { id: string; after: number; last: number }) =>
+  db
+    .selectFrom("contents")
+    .select(["revision", "content"])
+    .where("task_id", "=", id)
+    .where("revision", ">", after)
+    .where("revision", "<=", last)
+    .orderBy("revision"),
+);
+
+interface Known {
+  revision: number;
+  content: TaskContent;
+}
+
+const nothingKnown: Known = { revision: 0, content: noContent };
+
+/** Reads tasks' big texts. A revision's content never changes, so what is remembered is never stale. */
+export class Contents {
+  readonly #recent = new LRUCache<string, Known>({ maxSize: 8 * MiB, max: 2000 });
+
+  constructor(private readonly store: Store) {}
+
+  async of(task: Task): Promise<TaskContent> {
+    const known = this.#knownOf(task.id, task.contentRevision);
+    if (known.revision === task.contentRevision) return known.content;
+
+    const rows = await selectContents(this.store, {
+      id: task.id,
+      after: known.revision,
+      last: task.contentRevision,
+    });
+    let { content } = known;
+    for (const { revision, content: sealed } of rows) {
+      content = addContent(content, this.store.vault.open(["contents", task.id, revision], sealed), revision);
+    }
+    this.#keep(task, content);
+    return content;
+  }
+
+  /** Call this only once the change has committed. */
+  remember({ before, task, content }: Change): void {
+    if (!content) return;
+    const revision = before?.contentRevision ?? 0;
+    const known = this.#knownOf(task.id, revision);
+    if (known.revision === revision) this.#keep(task, addContent(known.content, content, task.revision));
+  }
+
+  #knownOf(id: string, atMost: number): Known {
+    const known = this.#recent.get(id);
+    return known && known.revision <= atMost ? known : nothingKnown;
+  }
+
+  #keep({ id, contentRevision, bytes }: Task, content: TaskContent): void {
+    this.#recent.set(id, { revision: contentRevision, content }, { size: bytes });
+  }
+}

@@ -1,0 +1,44 @@
+import type { Expression, Kysely, SqlBool } from "kysely";
+import type { Notices } from "./notices.ts";
+import type { TableName, Tables } from "./schema/index.ts";
+
+export type EngineName = "sqlite" | "postgres";
+
+export type Query = (sql: string, parameters: readonly unknown[]) => Promise<QueryResult>;
+
+export interface QueryResult {
+  rows: unknown[];
+  changed: number;
+}
+
+export interface Connection {
+  engine: EngineName;
+  db: Kysely<Tables>;
+  query: Query;
+  /** `column in (values)` with one parameter, so that the statement is prepared once for any list. */
+  oneOf(column: string, values: readonly string[]): Expression<SqlBool>;
+}
+
+export interface Transaction extends Connection {
+  insert<Name extends TableName>(table: Name, rows: Tables[Name][]): Promise<void>;
+  /** Each row holds the table's key and the same columns to set. */
+  update<Name extends TableName>(table: Name, rows: Partial<Tables[Name]>[]): Promise<void>;
+  /** Wakes whoever waits on the topic, on every server, once this commits. */
+  announce(topic: string): void;
+}
+
+/**
+ * A database. Its own queries see what is committed. Writes take turns across all servers, so nothing
+ * changes under a transaction, and sequence numbers commit in order.
+ */
+export interface Engine extends Connection {
+  notices: Notices;
+  /** Resolves once the work is synced to disk. Never wait on the network inside it. */
+  write<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
+  close(): Promise<void>;
+}
+
+/** A reason not to start, worded for the operator. */
+export class StartError extends Error {
+  override readonly name = "StartError";
+}

@@ -1,0 +1,95 @@
+import { idPattern } from "../contract/ids.ts";
+import type { TaskEvent } from "../core/task.ts";
+import type { Connection } from "./engine.ts";
+import type { Tables } from "./schema/index.ts";
+import { statement } from "./statement.ts";
+import type { Store } from "./store.ts";
+import type { Vault } from "./vault.ts";
+
+type EventRow = Tables["events"];
+
+export interface StoredEvent extends TaskEvent {
+  /** The first of the notifications that it sent. */
+  messageId?: string;
+}
+
+/** A request key as it is stored, with a fingerprint of what the request meant. */
+export interface RequestKey {
+  key: string;
+  fingerprint: string;
+}
+
+/** What a request key was spent on. */
+export interface Receipt {
+  fingerprint: string;
+  taskId: string;
+  revision: number;
+  attempt: number;
+}
+
+/**
+ * A key is private to its sender. One that looks like an id says nothing, and is kept as it is: our
+ * client's keys are in time order, which keeps writes to their index on a few pages.
+ */
+export function storedKey(vault: Vault, senderId: string, key: string): string {
+  return idPattern.test(key) ? key + senderId : vault.fingerprint(senderId + JSON.stringify(key));
+}
+
+export function eventRow(vault: Vault, taskId: string, event: StoredEvent, spent?: RequestKey): EventRow {
+  const { revision, note, ...facts } = event;
+  return {
+    task_id: taskId,
+    revision,
+    request_key: spent?.key ?? null,
+    fingerprint: spent?.fingerprint ?? null,
+    facts: JSON.stringify(facts),
+    note: note === undefined ? null : vault.seal(["events", taskId, revision], note),
+  };
+}
+
+export function openEvent(
+  vault: Vault,
+  { task_id, revision, facts, note }: Omit<EventRow, "request_key" | "fingerprint">,
+): StoredEvent {
+  const event: StoredEvent = JSON.parse(facts);
+  event.revision = revision;
+  if (note) event.note = vault.open(["events", task_id, revision], note);
+  return event;
+}
+
+const selectEvents = statement(({ db }, { id, first, last }: { id: string; first: number; last: number }) =>
+  db
+    .selectFrom("events")
+    .select(["task_id", "revision", "facts", "note"])
+    .where("task_id", "=", id)
+    .where("revision", ">=", first)
+    .where("revision", "<=", last)
+    .orderBy("revision"),
+);
+
+export async function readEvents(
+  store: Store,
+  id: string,
+  first: number,
+  last: number,
+): Promise<StoredEvent[]> {
+  const rows = await selectEvents(store, { id, first: Math.max(first, 1), last });
+  return rows.map((row) => openEvent(store.vault, row));
+}
+
+const selectReceipts = statement(({ db, oneOf }, { keys }: { keys: string[] }) =>
+  db
+    .selectFrom("events")
+    .select(["request_key", "fingerprint", "task_id", "revision", "facts"])
+    .where(oneOf("request_key", keys))
+    .where("request_key", "is not", null),
+);
+
+export async function readReceipts(connection: Connection, keys: string[]): Promise<[string, Receipt][]> {
+  return (await selectReceipts(connection, { keys })).map(
+    ({ request_key, fingerprint, task_id, revision, facts }) => [
+      request_key as string,
+      { fingerprint: fingerprint as string, taskId: task_id, revision, attempt: JSON.parse(facts).attempt },
+    ],
+  );
+}

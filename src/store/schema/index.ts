@@ -1,0 +1,19 @@
+import { type AccountTables, accountTables } from "./accounts.ts";
+import { type CardTables, cardTables } from "./cards.ts";
+import { type OutboxTables, outboxTables } from "./outbox.ts";
+import { type SignInTables, signInTables } from "./sign-in.ts";
+import type { Table } from "./table.ts";
+import { type TaskTables, taskTables } from "./tasks.ts";
+
+export interface Tables extends AccountTables, SignInTables, TaskTables, OutboxTables, CardTables {}
+
+export type TableName = keyof Tables;
+
+/** Every table, each after those that it refers to. */
+export const tables: Record<TableName, Table> = {
+  ...accountTables,
+  ...signInTables,
+  ...taskTables,
+  ...outboxTables,
+  ...cardTables,
+};

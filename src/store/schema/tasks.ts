@@ -1,0 +1,82 @@
+import type { Status } from "../../contract/statuses.ts";
+import type { Table } from "./table.ts";
+
+export interface TaskTables {
+  /** The record is the truth. The other columns copy what queries need from it. */
+  tasks: {
+    id: string;
+    /** Null once a deletion has taken the task off that participant's list. */
+    worker_id: string | null;
+    requester_id: string | null;
+    /** As in the record, but `awaiting_auth` for the one status that can show as two A2A states. */
+    status: Status | "awaiting_auth";
+    updated_at: number;
+    /** When the server must next act on the task. */
+    due_at: number | null;
+    /** A keyed hash of the context id. */
+    context: string | null;
+    record: Uint8Array;
+  };
+  /** A task's history. Revision 0 holds the request key of a deletion that made no revision. */
+  events: {
+    task_id: string;
+    revision: number;
+    request_key: string | null;
+    fingerprint: string | null;
+    facts: string;
+    note: Uint8Array | null;
+  };
+  contents: { task_id: string; revision: number; content: Uint8Array };
+  /** A notification has no text of its own: it points at the revision that it reports. */
+  messages: {
+    mailbox_id: string;
+    sequence: number;
+    id: string;
+    task_id: string | null;
+    revision: number | null;
+    sender_id: string | null;
+    reply_to: string | null;
+    request_key: string | null;
+    text: Uint8Array | null;
+  };
+}
+
+const requestKeys = { on: "request_key", where: "request_key is not null", unique: true } as const;
+
+export const taskTables: Record<keyof TaskTables, Table> = {
+  tasks: {
+    columns: `id sorted_text not null, worker_id sorted_text, requester_id sorted_text,
+      status sorted_text not null, updated_at bigint not null, due_at bigint, context sorted_text,
+      record bytea not null`,
+    key: ["id"],
+    indexes: [
+      { on: "worker_id, status, id" },
+      { on: "requester_id, status, id" },
+      { on: "due_at", where: "due_at is not null" },
+      { on: "context", where: "context is not null" },
+    ],
+    sealed: "record",
+  },
+  events: {
+    columns: `task_id sorted_text not null, revision integer not null, request_key sorted_text,
+      fingerprint text, facts text not null, note bytea`,
+    key: ["task_id", "revision"],
+    indexes: [requestKeys],
+    narrow: true,
+    sealed: "note",
+  },
+  contents: {
+    columns: "task_id sorted_text not null, revision integer not null, content bytea not null",
+    key: ["task_id", "revision"],
+    sealed: "content",
+  },
+  messages: {
+    columns: `mailbox_id sorted_text not null, sequence bigint not null, id sorted_text not null,
+      task_id sorted_text, revision integer, sender_id sorted_text, reply_to sorted_text,
+      request_key sorted_text, text bytea`,
+    key: ["mailbox_id", "sequence"],
+    indexes: [{ on: "id", unique: true }, requestKeys],
+    narrow: true,
+    sealed: "text",
+  },
+};

@@ -1,0 +1,93 @@
+import {
+  createCipheriv,
+  createDecipheriv,
+  createHmac,
+  createSecretKey,
+  hash,
+  type KeyObject,
+  randomBytes,
+  randomFillSync,
+} from "node:crypto";
+import type { TableName } from "./schema/index.ts";
+
+/** The keys that protect stored content, in base64. It is itself stored sealed under the operator's key. */
+export interface Keyring {
+  /** A key's id is its place here. The last one seals; a retired one is null. */
+  contentKeys: (string | null)[];
+  /** Keys the fingerprints of requests. */
+  hashKey: string;
+}
+
+export function newKey(): string {
+  return randomBytes(32).toString("base64");
+}
+
+/** 43 base64url characters. */
+export function newToken(): string {
+  return randomBytes(32).toString("base64url");
+}
+
+/** Tokens are random and long, so a plain hash is enough to keep a reader of the database from using them. */
+export function hashToken(token: string): string {
+  return hash("sha256", token, "base64url");
+}
+
+/** Where a sealed value lives: its table and its row's key. It will not open anywhere else. */
+export type Place = [table: TableName, ...key: (string | number)[]];
+
+const [idBytes, nonceBytes, tagBytes] = [1, 12, 16];
+const headerBytes = idBytes + nonceBytes;
+
+/** AES-256-GCM. A sealed value is the key's id, the nonce, the ciphertext and the tag. */
+export class Vault {
+  readonly #contentKeys: (KeyObject | undefined)[];
+  readonly #hashKey: KeyObject;
+  /** The nonce is 64 random bits and a counter, which is safe for far more writes than random nonces are. */
+  readonly #header = Buffer.alloc(headerBytes);
+  #counter = 0;
+
+  constructor({ contentKeys, hashKey }: Keyring) {
+    this.#contentKeys = contentKeys.map((key) => (key ? createSecretKey(key, "base64") : undefined));
+    this.#hashKey = createSecretKey(hashKey, "base64");
+    this.#header[0] = contentKeys.length - 1;
+  }
+
+  sealBytes(place: Place, plain: Uint8Array | string): Uint8Array {
+    const header = this.#header;
+    if (this.#counter === 0) randomFillSync(header, idBytes, 8);
+    header.writeUInt32BE(this.#counter, idBytes + 8);
+    this.#counter = (this.#counter + 1) >>> 0;
+
+    const cipher = createCipheriv(
+      "aes-256-gcm",
+      this.#contentKeys.at(-1) as KeyObject,
+      header.subarray(idBytes),
+    );
+    cipher.setAAD(Buffer.from(place.join(":")));
+    return Buffer.concat([header, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+  }
+
+  openBytes(place: Place, sealed: Uint8Array): Buffer {
+    const key = this.#contentKeys[sealed[0] as number];
+    if (!key) throw new Error(`A row in ${place[0]} is sealed under a key that this server does not have.`);
+    const decipher = createDecipheriv("aes-256-gcm", key, sealed.subarray(idBytes, headerBytes));
+    decipher.setAAD(Buffer.from(place.join(":"))).setAuthTag(sealed.subarray(-tagBytes));
+    const plain = decipher.update(sealed.subarray(headerBytes, -tagBytes));
+    decipher.final();
+    return plain;
+  }
+
+  /** As JSON, which keeps any string intact, even one with a NUL or half a surrogate pair. */
+  seal(place: Place, value: unknown): Uint8Array {
+    return this.sealBytes(place, JSON.stringify(value));
+  }
+
+  open<Value>(place: Place, sealed: Uint8Array): Value {
+    return JSON.parse(this.openBytes(place, sealed).toString());
+  }
+
+  /** Lets equal texts be found and compared, without letting a reader of the database test guesses. */
+  fingerprint(text: string): string {
+    return createHmac("sha256", this.#hashKey).update(text).digest("base64url").slice(0, 22);
+  }
+}
