@@ -1,0 +1,62 @@
+import type { Sandbox } from "../choices.ts";
+import type { Job } from "../job.ts";
+import type { Ask } from "../journal.ts";
+import { toolServerName } from "../profiles/profile.ts";
+import { fenced, paragraphs } from "../text.ts";
+import { isApproved } from "./asks.ts";
+
+const bounds: Record<Sandbox, string> = {
+  "read-only": "You may read the workspace but change nothing. No approval can widen that.",
+  "workspace-write":
+    "You may change files in the workspace, and nothing outside it. No approval can widen that.",
+  ask:
+    "You may read the workspace. To change something or run a command, use your own tools, asking for " +
+    "escalated permission if they offer it: a person then decides on that one action.",
+};
+
+export const reminder =
+  `You ended your turn without calling the ${toolServerName} tool finish, so the requester has nothing. ` +
+  "Call it now: completed with the result, or failed with what stopped you.";
+
+export const carryOn = "Carry on with the task, and end it with finish.";
+
+export const lostConversation =
+  "You began this task earlier and stopped to wait, but that conversation is lost. Check what is already " +
+  "done before you do anything. This is what you waited for:";
+
+/** It never starts with the requester's text, which an agent would take for a command if it began with a slash. */
+export function briefing({ task, worker, entry }: Job): string {
+  const { instructions, sandbox } = worker.config;
+  return paragraphs(
+    `You are working on a task from Intray. Nobody reads your messages: use the ${toolServerName} tools to ` +
+      "report a milestone, ask a question or ask for approval, and always end by calling finish.",
+    bounds[sandbox],
+    entry.worktree && "You are in a git worktree of your own. Your changes go back as a diff; do not commit.",
+    instructions && `Instructions from this worker's owner:\n\n${instructions}`,
+    `# ${task.title}`,
+    task.request,
+    task.parts && `It came with this data:\n\n${fenced(JSON.stringify(task.parts), "json")}`,
+  );
+}
+
+export function reply(job: Job, ask: Ask): string {
+  const { approval, question } = job.task;
+  if (ask.action === "request_input") {
+    const answer = question?.answer;
+    return paragraphs(
+      `You asked:\n\n${fenced(ask.note)}`,
+      answer ? `The answer, which approves nothing by itself:\n\n${fenced(answer)}` : "No answer was given.",
+    );
+  }
+  const approved = isApproved(job, ask);
+  return paragraphs(
+    approved ? "A person approved this, and only this:" : "A person declined this. Do not do it:",
+    fenced(ask.note),
+    approval?.note && `Their note:\n\n${fenced(approval.note)}`,
+    approved && ask.forAction && "It has not been done yet. Make exactly the same tool call again.",
+  );
+}
+
+export function approvalNotes(notes: string[]): string {
+  return notes.map((note) => `A person wrote with their approval: ${JSON.stringify(note)}`).join("\n");
+}

@@ -1,0 +1,111 @@
+import { Mutex } from "async-mutex";
+import { z } from "zod";
+import * as field from "../../contract/fields.ts";
+import { limits } from "../../contract/limits.ts";
+import type { Job } from "../job.ts";
+import { mostFiles, stageFiles } from "../outputs.ts";
+import { putAsk } from "./asks.ts";
+import { Milestones } from "./milestones.ts";
+import { approvalNotes } from "./prompts.ts";
+import type { Tool } from "./tool-server.ts";
+
+const note = field.bytes(limits.noteBytes);
+
+// Agents give a tool call a minute or so, and a reply may take days, so no tool waits for one.
+const endYourTurn = "End your turn now and do nothing more. The reply will be your next message.";
+
+export interface ToolHooks {
+  /** Notes that came with approvals, and that the agent has not read. */
+  unreadNotes: string[];
+  onFinished(): void;
+}
+
+/** All that an agent can do to its task. */
+export function taskTools(job: Job, { unreadNotes, onFinished }: ToolHooks): Record<string, Tool> {
+  const { entry } = job;
+  const milestones = new Milestones(job);
+  const oneAtATime = new Mutex();
+  const tool = <Schema extends z.ZodObject>({ run, ...described }: Tool<Schema>): Tool<Schema> => ({
+    ...described,
+    run: (input) =>
+      oneAtATime.runExclusive(() => {
+        if (entry.outcome || job.signal.aborted) throw new Error("This task is over. End your turn.");
+        if (entry.ask)
+          throw new Error(`You have asked something, and have not had the reply. ${endYourTurn}`);
+        return run(input);
+      }),
+  });
+
+  return {
+    report_milestone: tool({
+      description: "Tell the requester of a real step forward. Use it a few times at most.",
+      input: z.strictObject({
+        note: note.describe("One sentence."),
+        progress: z.int().min(0).max(100).optional().describe("0-100."),
+      }),
+      run({ note, progress }) {
+        milestones.report(note, progress);
+        return "Noted.";
+      },
+    }),
+
+    request_approval: tool({
+      description:
+        "Ask a person to approve a risky or irreversible step before you take it, then end your turn. " +
+        "An approval never widens your sandbox.",
+      input: z.strictObject({ proposal: note.describe("Exactly what you would do. At most 16 KiB.") }),
+      async run({ proposal }) {
+        await putAsk(job, { action: "request_approval", note: proposal });
+        return `Asked; nothing is approved yet. ${endYourTurn}`;
+      },
+    }),
+
+    ask_question: tool({
+      description: "Ask the requester something that you need to know, then end your turn.",
+      input: z.strictObject({
+        question: note.describe("At most 16 KiB."),
+        options: z
+          .array(field.title)
+          .max(limits.questionOptions)
+          .optional()
+          .describe("At most 20 short choices."),
+      }),
+      async run({ question, options }) {
+        await putAsk(job, { action: "request_input", note: question, options });
+        return `Asked. ${endYourTurn}`;
+      },
+    }),
+
+    finish: tool({
+      description:
+        "End the task. Say completed only if you did what was asked; if anything stopped you, say failed. " +
+        "The requester sees this and none of your other messages.",
+      input: z.strictObject({
+        outcome: z.enum(["completed", "failed"]),
+        result: field
+          .bytes(limits.resultBytes)
+          .describe("The whole answer, or why you failed. At most 256 KiB."),
+        files: z
+          .array(z.string())
+          .optional()
+          .describe(`Paths of up to ${mostFiles} workspace files to send back.`),
+      }),
+      async run({ outcome, result, files = [] }) {
+        if (unreadNotes.length > 0) {
+          throw new Error(
+            `Not finished yet. ${approvalNotes(unreadNotes.splice(0))} Heed it, then call finish again.`,
+          );
+        }
+        if (outcome === "completed" && entry.subtasks.length > 0) {
+          throw new Error(`You have not had the outcomes of your subtasks. ${endYourTurn}`);
+        }
+        await stageFiles(job, files);
+        job.settle(
+          outcome === "completed" ? { action: "complete", result } : { action: "fail", note: result },
+        );
+        onFinished();
+        return "Recorded. End your turn.";
+      },
+    }),
+  };
+}

@@ -1,0 +1,61 @@
+import { constants, createWriteStream, mkdirSync, rmSync, statSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { MiB } from "../contract/limits.ts";
+import type { Job } from "./job.ts";
+import { isInside, realPathFrom } from "./paths.ts";
+import { sync } from "./state.ts";
+
+export const patchName = "changes.patch";
+export const mostFiles = 20;
+const fileBytes = 100 * MiB;
+
+/** Copies the files that an agent names to the outbox, as they are now: all of them, or none and an error. */
+export async function stageFiles(job: Job, paths: string[]): Promise<void> {
+  if (paths.length === 0) return;
+  if (paths.length > mostFiles)
+    throw new Error(`At most ${mostFiles} files can be attached. Put them in an archive.`);
+  const outbox = job.worker.journal.outbox(job.entry);
+  const names = new Set(job.entry.worktree ? [patchName] : []);
+  mkdirSync(outbox, { recursive: true });
+  for (const path of new Set(paths)) {
+    try {
+      const name = basename(path);
+      if (names.has(name)) throw new Error("another attached file has that name");
+      names.add(name);
+      await copyOut(job, path, join(outbox, name));
+    } catch (error) {
+      rmSync(outbox, { recursive: true });
+      const { code, message } = error as NodeJS.ErrnoException;
+      throw new Error(`Cannot attach ${path}: ${code === "ENOENT" ? "there is no such file" : message}.`);
+    }
+  }
+  sync(outbox);
+}
+
+async function copyOut({ folder, worker }: Job, path: string, target: string): Promise<void> {
+  const locate = (): string => {
+    const real = realPathFrom(folder, path);
+    if (!isInside(folder, real)) throw new Error("it is outside the workspace");
+    if (worker.hidden.some((hidden) => isInside(hidden, real)))
+      throw new Error("it is one of the worker's own files");
+    return real;
+  };
+  // Opening a named pipe would otherwise wait for a writer.
+  const file = await open(locate(), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    // Looked up again, in case the agent swapped a folder for a link in between.
+    const [opened, named] = [await file.stat(), statSync(locate())];
+    if (opened.ino !== named.ino || opened.dev !== named.dev) throw new Error("it is being replaced");
+    if (!opened.isFile()) throw new Error("it is not an ordinary file");
+    if (opened.size > fileBytes) throw new Error(`it is larger than ${fileBytes / MiB} MiB`);
+    await pipeline(file.createReadStream({ end: fileBytes }), createWriteStream(target, { flush: true }));
+  } finally {
+    await file.close();
+  }
+}
+
+export async function uploadOutbox(_job: Job): Promise<string[]> {
+  return [];
+}

@@ -1,0 +1,90 @@
+// An Agent Client Protocol agent that does what its task's request says.
+//
+// The request holds `SCRIPT` and a JSON list of turns, each a list of steps. The agent writes all that
+// happens to it to the file in its first argument, and keeps its conversations beside that file.
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { appendFileSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { Readable, Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as acp from "@agentclientprotocol/sdk";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+
+const [diary, ...flags] = process.argv.slice(2);
+const tools = new Client({ name: "scripted", version: "1" });
+const record = (event) => appendFileSync(diary, `${JSON.stringify({ pid: process.pid, ...event })}\n`);
+const turnsFile = (sessionId) => `${diary}.${sessionId}`;
+
+async function open({ sessionId = randomUUID(), mcpServers: [{ command, args }], cwd }) {
+  await tools.connect(new StdioClientTransport({ command, args }));
+  const offered = (await tools.listTools()).tools.map(({ name }) => name);
+  record({ opened: sessionId, cwd, offered, env: process.env });
+  return { sessionId };
+}
+
+const steps = {
+  say: (text, { update }) =>
+    update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } }),
+  cost: (amount, { update }) =>
+    update({ sessionUpdate: "usage_update", used: 1, size: 2, cost: { amount, currency: "USD" } }),
+  announce: (call, { update }) => update({ sessionUpdate: "tool_call", ...call }),
+  async call([name, args]) {
+    const { content, isError } = await tools.callTool({ name, arguments: args });
+    record({ called: name, reply: content[0].text, isError });
+  },
+  async permit(toolCall, { client, sessionId }) {
+    const kinds = ["allow_always", "allow_once", "reject_once"];
+    const options = kinds.map((kind) => ({ kind, name: kind, optionId: `option ${kind}` }));
+    const { outcome } = await client.request("session/request_permission", {
+      sessionId,
+      toolCall: { toolCallId: randomUUID(), ...toolCall },
+      options,
+    });
+    record({ permission: outcome.optionId?.slice("option ".length) ?? "cancelled" });
+  },
+  write: ([path, text]) => writeFileSync(path, text),
+  link: ([path, target]) => symlinkSync(target, path),
+  read: (path) => record({ read: readFileSync(path, "utf8") }),
+  /** Starts a process that has left the agent's group, dropped its environment and ignores SIGTERM. */
+  async stray() {
+    const program = "trap '' TERM; echo; while :; do /bin/sleep 1; done";
+    const child = spawn("/bin/sh", ["-c", program], { detached: true, env: {} });
+    await new Promise((resolve) => child.stdout.once("data", resolve));
+    record({ stray: child.pid });
+  },
+  async until(file) {
+    record({ awaiting: file });
+    while (!existsSync(file)) await sleep(10);
+  },
+  fail(message) {
+    throw new acp.RequestError(-32603, message);
+  },
+  exit: (status) => process.exit(status),
+};
+
+async function prompt({ params: { sessionId, prompt }, client }) {
+  const [{ text }] = prompt;
+  record({ prompt: text, sessionId });
+  const script = text.match(/^SCRIPT (.*)$/m)?.[1];
+  const [turn = [], ...rest] = JSON.parse(script ?? readFileSync(turnsFile(sessionId), "utf8"));
+  writeFileSync(turnsFile(sessionId), JSON.stringify(rest));
+  const update = (update) => client.notify("session/update", { sessionId, update });
+  for (const step of turn) {
+    const [[name, argument]] = Object.entries(step);
+    await steps[name](argument, { client, sessionId, update });
+  }
+  return { stopReason: "end_turn", usage: { totalTokens: 1000, inputTokens: 900, outputTokens: 100 } };
+}
+
+const agentCapabilities = flags.includes("--forgetful") ? {} : { loadSession: true };
+const connection = acp
+  .agent()
+  .onRequest("initialize", () => ({ protocolVersion: acp.PROTOCOL_VERSION, agentCapabilities }))
+  .onRequest("session/new", ({ params }) => open(params))
+  .onRequest("session/load", ({ params }) => open(params))
+  .onRequest("session/prompt", prompt)
+  .onNotification("session/cancel", () => {})
+  .connect(acp.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));
+await connection.closed;
+process.exit(0);
