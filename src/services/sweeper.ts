@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Mutex } from "async-mutex";
+import { IntrayError } from "../contract/errors.ts";
 import { limits, SECOND } from "../contract/limits.ts";
 import { eraseMessages, oldMessageIds } from "../store/messages.ts";
 import { readMeta, writeMeta } from "../store/meta.ts";
@@ -50,9 +51,10 @@ export class Sweeper {
       try {
         await this.sweep();
       } catch (error) {
-        if (!this.#afterOutage)
-          this.services.log.error({ err: error }, "The sweep failed, and will be tried again");
-        this.#afterOutage = true;
+        const outage = error instanceof IntrayError && error.code === "unavailable";
+        if (!outage) this.services.log.error({ err: error }, "A sweep failed");
+        else if (!this.#afterOutage) this.services.log.warn({ err: error }, "The database is unavailable");
+        this.#afterOutage ||= outage;
       }
       if (!this.#stopped) this.#schedule();
     });

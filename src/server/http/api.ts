@@ -1,0 +1,41 @@
+import type { FastifyRequest } from "fastify";
+import { operations } from "../../contract/catalogue.ts";
+import { IntrayError, invalidArgument } from "../../contract/errors.ts";
+import { isObject } from "../../contract/json.ts";
+import { routes } from "../../contract/routes.ts";
+import { perform } from "../../services/perform.ts";
+import { lazily, type Site } from "../site.ts";
+import { callOf, jsonBody } from "./calls.ts";
+
+/** A route for each operation in the catalogue. */
+export function addApi(site: Site): void {
+  const { app, services } = site;
+  for (const [name] of operations) {
+    const { method, path } = routes[name];
+    app.route({
+      method,
+      url: path.replace(/\{(\w+)\}/g, ":$1"),
+      async handler(request, reply) {
+        const call = await callOf(site, request, reply);
+        if (method === "GET") reply.header("cache-control", "no-store");
+        return perform(services, name, argumentsOf(request), call);
+      },
+    });
+  }
+  const document = lazily(async () => (await import("./openapi.ts")).openApiDocument(services.url));
+  app.get("/openapi.json", document);
+}
+
+/** The path, the query and the body, as one object. */
+function argumentsOf(request: FastifyRequest): object {
+  const body = jsonBody(request) ?? {};
+  if (!isObject(body)) throw new IntrayError("invalid_argument", "The request's body must be a JSON object.");
+  const inUrl: Record<string, string> = { ...(request.query as object), ...(request.params as object) };
+  for (const name in inUrl) {
+    const repeated = (typeof body[name] === "string" ? body[name] : "").trim().toLowerCase();
+    if (repeated !== "" && repeated !== String(inUrl[name]).trim().toLowerCase()) {
+      throw invalidArgument(name, "has one value in the URL and another in the body.");
+    }
+  }
+  return { ...body, ...inUrl };
+}

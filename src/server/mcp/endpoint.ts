@@ -1,0 +1,70 @@
+import {
+  createMcpHandler,
+  isLegacyRequest,
+  ProtocolErrorCode,
+  WebStandardStreamableHTTPServerTransport,
+} from "@modelcontextprotocol/server";
+import type { FastifyReply, FastifyRequest } from "fastify";
+import type { Agent, Call } from "../../services/call.ts";
+import type { Services } from "../../services/services.ts";
+import { jsonBody } from "../http/calls.ts";
+import { webHeaders } from "../http/web-standard.ts";
+import { createServer } from "./server.ts";
+
+type Endpoint = (request: FastifyRequest, reply: FastifyReply, call: Call<Agent>) => Promise<unknown>;
+
+function protocolError(code: number, message: string): object {
+  return { jsonrpc: "2.0", id: null, error: { code, message } };
+}
+
+/** Serves both eras of the protocol without sessions, so that any server can take any request. */
+export function createEndpoint(services: Services): Endpoint {
+  const modern = createMcpHandler(
+    ({ authInfo }) => createServer(services, authInfo?.extra?.call as Call<Agent>),
+    {
+      legacy: "reject",
+    },
+  );
+
+  async function answer(request: Request, parsedBody: unknown, call: Call<Agent>): Promise<Response> {
+    if (!(await isLegacyRequest(request, parsedBody))) {
+      return modern.fetch(request, {
+        parsedBody,
+        authInfo: { token: "", clientId: call.caller.id, scopes: [], extra: { call } },
+      });
+    }
+    // The SDK's own fallback would answer with an event stream, which plain HTTP clients cannot read.
+    const transport = new WebStandardStreamableHTTPServerTransport({
+      sessionIdGenerator: undefined,
+      enableJsonResponse: true,
+    });
+    await createServer(services, call).connect(transport);
+    return transport.handleRequest(request, { parsedBody });
+  }
+
+  return async (request, reply, call) => {
+    if (request.method !== "POST") {
+      reply.code(405).header("allow", "POST");
+      return protocolError(-32000, "This endpoint has no sessions or streams to open. Use POST.");
+    }
+    let body: unknown;
+    try {
+      body = jsonBody(request) ?? null;
+    } catch (error) {
+      reply.code(400);
+      return protocolError(ProtocolErrorCode.ParseError, (error as Error).message);
+    }
+    const headers = webHeaders(request);
+    // The SDK insists on both, though every reply of ours is plain JSON.
+    headers.set("accept", "application/json, text/event-stream");
+    const response = await answer(
+      new Request(`${services.url}/mcp`, { method: "POST", headers }),
+      body,
+      call,
+    );
+    const type = response.headers.get("content-type");
+    if (!type?.startsWith("application/json")) return response;
+    reply.code(response.status).type(type);
+    return response.text();
+  };
+}

@@ -1,0 +1,88 @@
+import type { AddressInfo } from "node:net";
+import type { FastifyInstance } from "fastify";
+import { SECOND } from "../contract/limits.ts";
+import { setupLink } from "../services/accounts/accounts.ts";
+import { Services } from "../services/services.ts";
+import { StartError } from "../store/engine.ts";
+import { writeMeta } from "../store/meta.ts";
+import { openStore } from "../store/store.ts";
+import { addA2a } from "./a2a/index.ts";
+import { addApi } from "./http/api.ts";
+import { createApp } from "./http/app.ts";
+import { addMessageStream } from "./http/message-stream.ts";
+import { addMonitoring } from "./http/monitoring.ts";
+import { addWebsite } from "./http/website.ts";
+import { createLog } from "./log.ts";
+import { addMcp } from "./mcp/index.ts";
+import { defaultHost, defaultPort, type ServerOptions } from "./options.ts";
+import { SignIn } from "./sign-in/index.ts";
+
+export interface RunningServer {
+  url: string;
+  port: number;
+  /** The one-time link that makes the first account, while there is none. */
+  setupUrl?: string;
+  services: Services;
+  /** Ends waits, answers the requests under way, and closes the store. */
+  close(): Promise<void>;
+}
+
+const longestGoodbye = 10 * SECOND;
+
+export async function startServer(options: ServerOptions): Promise<RunningServer> {
+  const { host = defaultHost, port = defaultPort, log = createLog() } = options;
+  const url = options.url ? publicOrigin(options.url) : localUrl(host, port);
+  const services = new Services(await openStore({ ...options, exclusive: true }), { ...options, url, log });
+  const app = createApp(services, options);
+  const close = async (): Promise<void> => {
+    services.waits.endAll();
+    await closeApp(app);
+    await services.close();
+  };
+
+  try {
+    const site = { app, services, options, signIn: new SignIn(services) };
+    addMonitoring(site);
+    site.signIn.addRoutes(site);
+    for (const add of [addApi, addMessageStream, addMcp, addA2a, addWebsite]) add(site);
+    await services.startJobs();
+    await app.listen({ host, port, backlog: 4096 }).catch((error: NodeJS.ErrnoException) => {
+      throw listenError(error, host, port);
+    });
+    const bound = (app.server.address() as AddressInfo).port;
+    if (!options.url) services.url = localUrl(host, bound);
+    await services.store.write((transaction) => writeMeta(transaction, "url", services.url));
+    return { url: services.url, port: bound, setupUrl: await setupLink(services), services, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+function publicOrigin(url: string): string {
+  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  if (parsed?.protocol.startsWith("http") && parsed.href === `${parsed.origin}/`) return parsed.origin;
+  throw new StartError(`--url must be an address with no path, like https://intray.example.com, not ${url}.`);
+}
+
+export function localUrl(host: string, port: number): string {
+  const name = host === "0.0.0.0" || host === "::" ? defaultHost : host;
+  return `http://${name.includes(":") ? `[${name}]` : name}:${port}`;
+}
+
+function listenError({ code, message }: NodeJS.ErrnoException, host: string, port: number): StartError {
+  return new StartError(
+    code === "EADDRINUSE"
+      ? `Port ${port} is in use on ${host}. Stop the program that has it, or choose another with --port.`
+      : `Cannot listen on ${host}, port ${port}: ${message}. Check --host and --port.`,
+  );
+}
+
+async function closeApp(app: FastifyInstance): Promise<void> {
+  // Node closes only the connections that are idle at this moment, and would wait for the rest to time out.
+  const closeIdle = setInterval(() => app.server.closeIdleConnections(), 10);
+  const closeAll = setTimeout(() => app.server.closeAllConnections(), longestGoodbye);
+  await app.close();
+  clearInterval(closeIdle);
+  clearTimeout(closeAll);
+}

@@ -1,0 +1,24 @@
+import { startPostgres } from "./postgres.ts";
+import { findChromium, findPostgres, installPackages } from "./system.ts";
+
+const needs = [
+  { debianPackage: "chromium", find: findChromium, tests: "the browser tests (or set INTRAY_TEST_CHROMIUM)" },
+  { debianPackage: "postgresql", find: findPostgres, tests: "every test on PostgreSQL" },
+];
+
+export default async function setUp({ provide }) {
+  const missing = () => needs.filter(({ find }) => !find());
+  installPackages(missing().map(({ debianPackage }) => debianPackage));
+  const skipped = missing().map(
+    ({ debianPackage, tests }) => `Skipped, until you install ${debianPackage}: ${tests}.`,
+  );
+  if (skipped.length > 0 && process.env.CI) throw new Error(skipped.join("\n"));
+
+  // These tests never crash PostgreSQL, so it need not sync. Those that do start their own.
+  const postgres = findPostgres() ? await startPostgres({ fsync: "off" }) : undefined;
+  provide("postgres", postgres?.url);
+  return async () => {
+    await postgres?.remove();
+    for (const line of skipped) console.warn(line);
+  };
+}
