@@ -38,6 +38,7 @@ export const taskSummary = z.object({
   question: question.optional(),
   error: taskError.optional(),
   context_id: z.string().optional(),
+  message_id: z.string().optional().describe("The id of the A2A message that made it."),
   lease_expires_at: z.string().optional(),
   unconfirmed: z.literal(true).optional().describe("Cancelled without word that the worker stopped."),
   edited_by: z.array(z.string()).optional().describe("The mailboxes that edited the title or request."),

@@ -28,6 +28,8 @@ export interface TaskApproval {
 /** What callers attach to a task and get back. No rule reads it. */
 export interface Details {
   contextId?: string;
+  /** The id of the A2A message that made the task. */
+  messageId?: string;
   workspaceId?: string;
   metadata?: Record<string, unknown>;
   ttlMs?: number | null;

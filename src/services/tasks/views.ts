@@ -38,6 +38,7 @@ export function summaryView(services: Services, task: Task): view.TaskSummary {
     question: task.question,
     error: task.error,
     context_id: task.details.contextId,
+    message_id: task.details.messageId,
     lease_expires_at: task.lease?.until === undefined ? undefined : isoTime(task.lease.until),
     unconfirmed: task.unconfirmed,
     edited_by: task.editors,
