@@ -1,0 +1,37 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { type Command, Option } from "commander";
+import type { StoreOptions } from "../store/store.ts";
+
+export function intrayHome(...path: string[]): string {
+  return join(homedir(), ".intray", ...path);
+}
+
+/** A flag that a variable can set too: `--log-level` is also INTRAY_LOG_LEVEL. */
+export function setting(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.env(`INTRAY_${option.name().toUpperCase().replaceAll("-", "_")}`);
+}
+
+/** The parser of a flag that can be repeated. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** The same, for values without commas in them, so that one variable can hold several. */
+export function listed(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(/[\s,]+/).filter(Boolean)];
+}
+
+export function addStoreFlags(command: Command): Command {
+  return command
+    .addOption(setting("--data <dir>", "the folder for the database and its key (default: ~/.intray/server)"))
+    .addOption(setting("--database <url>", "use PostgreSQL instead of the embedded database"))
+    .addOption(setting("--key-file <file>", "the encryption key, if it is kept outside the data folder"));
+}
+
+/** Where the data is, by the flags of `addStoreFlags`. The key has no flag, since other users can see those. */
+export function storeOptions(command: Command): StoreOptions {
+  const { data, database, keyFile } = command.optsWithGlobals();
+  return { data: resolve(data || intrayHome("server")), database, keyFile, key: process.env.INTRAY_KEY };
+}

@@ -1,0 +1,57 @@
+import { parse } from "../../contract/parse.ts";
+import { type Plans, plansFile } from "../../contract/plans.ts";
+import { createLog } from "../../server/log.ts";
+import { defaultHost } from "../../server/options.ts";
+import { startServer } from "../../server/server.ts";
+import type { StoreOptions } from "../../store/store.ts";
+import { readJsonFile } from "../input.ts";
+import { aborted, stopSignal } from "../signals.ts";
+import { mistake } from "../terminal/failure.ts";
+import { paint, print, printsJson, toJson } from "../terminal/output.ts";
+import { lines } from "../terminal/text.ts";
+import type { ServeFlags } from "./command.ts";
+
+export async function serve(store: StoreOptions, flags: ServeFlags): Promise<void> {
+  const stopping = stopSignal();
+  const { url, port, setupUrl, close } = await startServer({
+    ...store,
+    // To Node an empty host means every address, which an unset variable must never bring about.
+    host: flags.host.trim() || defaultHost,
+    port: flags.port,
+    url: flags.url,
+    trustProxy: flags.trustProxy,
+    allowWebhookOrigins: flags.allowWebhookOrigin?.map(origin),
+    plans: flags.plans ? await readPlans(flags.plans) : undefined,
+    metricsToken: flags.metricsToken || undefined,
+    log: createLog(flags.logLevel),
+  });
+  // One line, so that a script can read it while the server goes on.
+  print(printsJson() ? toJson({ url, port, setup_url: setupUrl }, 0) : welcome(url, store, setupUrl));
+  await aborted(stopping);
+  await close();
+}
+
+function welcome(url: string, { data, database }: StoreOptions, setupUrl?: string): string {
+  return lines(
+    `Intray is running at ${paint("bold", url)}`,
+    paint("dim", `Its data is in ${database ? "PostgreSQL" : data}. Ctrl+C stops it.`),
+    setupUrl && `\nOpen this link to make your account. It works once.\n\n  ${paint("cyan", setupUrl)}\n`,
+  );
+}
+
+function origin(typed: string): string {
+  const url = URL.parse(typed);
+  if (url?.protocol.startsWith("http") && url.href === `${url.origin}/`) return url.origin;
+  throw mistake(
+    `--allow-webhook-origin takes an address with no path, like http://10.0.0.5:8080, not ${typed}.`,
+  );
+}
+
+async function readPlans(file: string): Promise<Plans> {
+  const written = await readJsonFile(file);
+  try {
+    return parse(plansFile, written);
+  } catch (error) {
+    throw mistake(`${file}: ${(error as Error).message}`);
+  }
+}

@@ -1,0 +1,26 @@
+import { byteSize, safeLine } from "./text.ts";
+
+export interface StatusLine {
+  set(text: string): void;
+  clear(): void;
+}
+
+/** One line on standard error that is rewritten in place. It shows only on a terminal. */
+export function statusLine(): StatusLine {
+  const { stderr } = process;
+  let shown = "";
+  const set = (text: string): void => {
+    if (!stderr.isTTY || text === shown) return;
+    shown = text;
+    stderr.write(`\r\x1b[K${safeLine(text).slice(0, (stderr.columns || 80) - 1)}`);
+  };
+  return { set, clear: () => set("") };
+}
+
+export function bar(fraction: number, width = 20): string {
+  return "█".repeat(Math.round(fraction * width)).padEnd(width, "░");
+}
+
+export function transferred(name: string, done: number, size: number): string {
+  return `${bar(size === 0 ? 1 : Math.min(1, done / size))} ${byteSize(done)} of ${byteSize(size)} ${name}`;
+}
