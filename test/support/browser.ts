@@ -1,19 +1,11 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { type Browser, chromium } from "playwright-core";
-import { afterAll, onTestFinished } from "vitest";
+import { afterAll, onTestFinished, TestRunner } from "vitest";
+import { findChromium } from "./system.ts";
 
 export const screens = {
   desktop: { viewport: { width: 1280, height: 800 } },
   phone: { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true },
 };
-
-function findChromium() {
-  const names = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  const onPath = folders.flatMap((folder) => names.map((name) => join(folder, name)));
-  return process.env.INTRAY_TEST_CHROMIUM ?? onPath.find((path) => existsSync(path));
-}
 
 const executablePath = findChromium();
 let launched: Promise<Browser> | undefined;
@@ -25,7 +17,7 @@ afterAll(async () => {
 
 /** A page in a browser profile of its own, closed after the test. `options` are Playwright's, for a context. */
 export async function newPage(options = {}) {
-  if (!executablePath) throw new Error("Put Chromium on PATH, or name it in INTRAY_TEST_CHROMIUM.");
+  if (!executablePath) TestRunner.getCurrentTest().context.skip("Chromium is not installed.");
   launched ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
   const context = await (await launched).newContext({
     ...screens.desktop,

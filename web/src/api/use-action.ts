@@ -1,4 +1,5 @@
 import { type UseMutationResult, useMutation } from "@tanstack/react-query";
+import { release } from "../ui/use-steady.ts";
 import { refresh } from "./queries.ts";
 
 export type Action<Input = void, Result = unknown> = UseMutationResult<Result, Error, Input>;
@@ -12,8 +13,9 @@ export function useAction<Input = void, Result = unknown>(
     mutationFn: run,
     async onSuccess(result) {
       await refresh();
+      release();
       onDone?.(result);
     },
-    onError: () => void refresh(),
+    onError: () => void refresh().then(release),
   });
 }

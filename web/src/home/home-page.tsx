@@ -12,6 +12,7 @@ import { Problem } from "../ui/notice.tsx";
 import { useSteady } from "../ui/use-steady.ts";
 import { FirstSteps } from "./first-steps.tsx";
 import { type NeedsYou, useNeedsYou } from "./needs-you.ts";
+import { PasswordReset } from "./password-reset.tsx";
 
 const sectionSize = 8;
 
@@ -28,7 +29,7 @@ export function HomePage(): ReactNode {
     order: "desc",
     limit: sectionSize,
   });
-  const finished = useTasks({ statuses: stages.finished.statuses, order: "desc", limit: sectionSize });
+  const finished = useTasks({ statuses: stages.finished.statuses, order: "desc", limit: 5 * sectionSize });
   const overview = useSteady(
     useMemo(
       () =>
@@ -53,6 +54,7 @@ export function HomePage(): ReactNode {
         </LinkButton>
       }
     >
+      <PasswordReset />
       {overview ? <Sections {...overview} /> : error ? <Problem error={error} /> : <Loading />}
     </Page>
   );
@@ -76,9 +78,14 @@ function Sections({ needsYou, running, finished }: Overview): ReactNode {
         </Empty>
       )}
       <Glance title="Running" tasks={running.filter(({ task_id }) => !shown.has(task_id))} all="open" />
-      <Glance title="Just finished" tasks={finished} all="finished" />
+      <Glance title="Just finished" tasks={latestFirst(finished).slice(0, sectionSize)} all="finished" />
     </div>
   );
+}
+
+/** Lists come in order of creation, which is not the order in which tasks finish. */
+function latestFirst(tasks: TaskSummary[]): TaskSummary[] {
+  return tasks.toSorted((one, other) => other.updated_at.localeCompare(one.updated_at));
 }
 
 interface GlanceProps {

@@ -5,7 +5,7 @@ import { stages } from "../tasks/filters.ts";
 import { silenceOf } from "../tasks/silence.ts";
 
 export interface NeedsYou {
-  /** Oldest first, so that new work joins at the end. */
+  /** Longest wait first, so that new work joins below it; then silent tasks. */
   tasks: TaskSummary[];
   more: boolean;
 }
@@ -20,7 +20,8 @@ export function useNeedsYou(): UseQueryResult<NeedsYou> {
         api.listAccountTasks({ statuses: ["submitted", ...stages.running.statuses] }),
       ]);
       const silent = open.tasks.filter((task) => silenceOf(task, Date.now()));
-      return { tasks: [...held.tasks, ...silent], more: held.next_cursor !== null };
+      const waiting = held.tasks.toSorted((one, other) => one.updated_at.localeCompare(other.updated_at));
+      return { tasks: [...waiting, ...silent], more: held.next_cursor !== null };
     },
   });
 }

@@ -14,7 +14,7 @@ export function Credentials({ mailbox: { mailbox_id, credentials } }: { mailbox:
   return (
     <Section
       title="Credentials"
-      about="Each lets an agent use this mailbox, and none can approve anything. To connect an agent without handling a secret, run this where it lives:"
+      about="None can approve anything. To connect an agent without handling a secret, run this where it lives:"
       actions={
         <Ask
           button={{ children: "New credential" }}

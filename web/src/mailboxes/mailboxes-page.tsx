@@ -8,6 +8,7 @@ import { Ask } from "../ui/dialog.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { plural } from "../ui/format.ts";
 import { Avatar, Empty, Section } from "../ui/layout.tsx";
+import { Activity } from "./activity.tsx";
 import { Presence } from "./presence.tsx";
 import { Usage } from "./usage.tsx";
 
@@ -45,6 +46,7 @@ export default function MailboxesPage(): ReactNode {
               ))}
             </div>
           </Section>
+          <Activity />
           <Usage />
         </div>
       )}

@@ -8,7 +8,7 @@ import { Ask } from "../ui/dialog.tsx";
 import { Select, TextArea } from "../ui/fields.tsx";
 import { formatMoment } from "../ui/format.ts";
 
-export function Cancel({ task: { task_id, revision, status } }: { task: Task }): ReactNode {
+export function Cancel({ task: { task_id, status } }: { task: Task }): ReactNode {
   if (isFinished(status) || status === "cancel_requested") return null;
   const running = status === "working" || status === "awaiting_approval";
   return (
@@ -17,7 +17,11 @@ export function Cancel({ task: { task_id, revision, status } }: { task: Task }):
       title="Cancel this task?"
       confirm={running ? "Ask the worker to stop" : "Cancel the task"}
       danger
-      run={(values) => api.cancelTask({ task_id, revision, note: values("note") })}
+      run={async (values) => {
+        // A busy worker's progress is no reason to refuse a cancellation.
+        const { revision } = await api.getTask({ task_id });
+        return api.cancelTask({ task_id, revision, note: values("note") });
+      }}
     >
       <p className="muted">
         {running

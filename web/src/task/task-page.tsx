@@ -42,9 +42,10 @@ export function TaskPage({ taskId }: { taskId: string }): ReactNode {
         <div className="sections">
           <Heading task={task} />
           <Standing task={task} />
+          {task.status === "completed" && <Result task={task} />}
           <Decision task={task} />
           {task.status === "awaiting_input" && <Question task={task} />}
-          <Result task={task} />
+          {task.status !== "completed" && <Result task={task} />}
           <Request task={task} />
           <Timeline task={task} />
         </div>

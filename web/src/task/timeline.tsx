@@ -96,8 +96,9 @@ function Entry({ task, event }: { task: TaskWithHistory; event: TaskEvent }): Re
           {deeds[action] ?? `moved the task to “${statusTable[status].label}”`}
           {action === "progress" && progress > 0 && ` (${progress}%)`}
           {approval?.status === "withdrawn" && ", which withdrew the proposal"}
+          {" · "}
+          <Time at={event.created_at} />
         </span>
-        <Time at={event.created_at} />
         <Delivery notification={event.notification} />
       </div>
       {note && !repeated && (

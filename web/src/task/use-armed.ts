@@ -1,6 +1,6 @@
 import { useEffect, useState } from "react";
 
-const armingMs = 800;
+const armingMs = 500;
 
 /** False for a moment after something appears, so that a tap meant for what was there before cannot land on it. */
 export function useArmed(subject: string | number | undefined): boolean {

@@ -19,10 +19,18 @@ function Prose({ lines }: { lines: Line[] }): ReactNode {
   const pieces = lines
     .map(({ text }) => text)
     .join("")
-    .split(/(`[^`\n]+`)/);
+    .split(/(`[^`\n]+`|(?<![^\n])\r?\n)/);
   return (
     <p>
-      {pieces.map((piece, index) => (index % 2 ? <code key={index}>{reveal(piece)}</code> : reveal(piece)))}
+      {pieces.map((piece, index) => {
+        if (index % 2 === 0) return reveal(piece);
+        if (piece.startsWith("`")) return <code key={index}>{reveal(piece)}</code>;
+        return (
+          <span key={index} className="blank-line">
+            {piece}
+          </span>
+        );
+      })}
     </p>
   );
 }

@@ -60,6 +60,6 @@ function toElements(tokens: Iterable<Token>): ReactNode[] {
   return readUntilClosed();
 }
 
-export default function Markdown({ text }: { text: string }): ReactNode {
+export function Markdown({ text }: { text: string }): ReactNode {
   return <div className="markdown">{toElements(parser.parse(text, {}))}</div>;
 }

@@ -1,5 +1,5 @@
 import type { LucideIcon } from "lucide-react";
-import { type ReactNode, useId } from "react";
+import { type CSSProperties, type ReactNode, useId } from "react";
 
 interface SectionProps {
   title: string;
@@ -73,8 +73,9 @@ export function Empty({ icon: Icon, title, action, children }: EmptyProps): Reac
 /** A mailbox's initial on a colour that its name picks. */
 export function Avatar({ name }: { name: string }): ReactNode {
   const letters = [...name];
-  const hue = letters.reduce((sum, letter) => (sum * 31 + (letter.codePointAt(0) ?? 0)) % 9973, 0) % 6;
-  return <span className={`avatar hue-${hue}`} aria-hidden data-initial={letters[0]?.toUpperCase()} />;
+  const hue = letters.reduce((sum, letter) => (sum * 43 + (letter.codePointAt(0) ?? 0)) % 359, 0);
+  const style = { "--hue": hue } as CSSProperties;
+  return <span className="avatar" style={style} aria-hidden data-initial={letters[0]?.toUpperCase()} />;
 }
 
 export function Logo(): ReactNode {

@@ -21,6 +21,11 @@ for (const type of ["pointerdown", "pointermove", "pointerup", "pointercancel"] 
   window.addEventListener(type, onPointer, { passive: true });
 }
 
+/** Lets held data through, because a person has acted and wants to see what came of it. */
+export function release(): void {
+  setReaching(false);
+}
+
 function subscribe(listener: () => void): () => void {
   listeners.add(listener);
   return () => listeners.delete(listener);

@@ -1,0 +1,102 @@
+import { describe, expect, test } from "vitest";
+import { createClient } from "../../src/client/index.ts";
+import { newPage, screens } from "../support/browser.ts";
+import { password, startIntray } from "../support/intray.ts";
+import { refusal } from "../support/tasks.ts";
+import { ask, button, link, region, screenNames, see, site, supervise, violations } from "./site.ts";
+
+async function enter(page, email, typed, action) {
+  await page.getByLabel("Email").fill(email);
+  await page.getByLabel("Password").fill(typed);
+  await button(page, action).click();
+}
+
+describe.each(screenNames)("on a %s", (screen) => {
+  test("a new owner sets up, makes and pairs mailboxes, and gets and revokes a credential", async () => {
+    const { url, setupUrl } = await startIntray();
+    const page = supervise(await newPage(screens[screen]), url);
+    await page.goto(url);
+    await see(page, "Open the set-up link");
+
+    // Chat apps and mail scanners open a link before its reader does.
+    for (const method of ["GET", "HEAD"]) expect((await fetch(setupUrl, { method })).status).toBe(200);
+    await page.goto(setupUrl);
+    await page.reload();
+    await enter(page, "owner@example.com", password, "Create account");
+    await link(page, "Make a mailbox").waitFor();
+    expect(await violations(page)).toEqual([]);
+
+    for (const Name of ["Planner", "Builder"]) {
+      await page.getByRole("navigation").getByRole("link", { name: "Mailboxes" }).click();
+      await ask(page, "New mailbox", "Create mailbox", { Name });
+      await page.getByRole("heading", { name: Name }).waitFor();
+    }
+    await button(page, "Pair with Planner").click();
+    await page.getByRole("switch", { name: "Manage its own queue" }).click();
+    const dialog = await ask(page, "New credential", "Create credential", { Name: "Laptop" });
+    const [saved] = await Promise.all([
+      page.waitForEvent("download"),
+      button(dialog, "Download mailbox.json").click(),
+    ]);
+    expect(await violations(page)).toEqual([]);
+    await button(dialog, "Done").click();
+
+    const agent = createClient(JSON.parse((await (await saved.createReadStream()).toArray()).join("")));
+    expect(await agent.getMailbox()).toMatchObject({
+      label: "Builder",
+      permissions: ["task_manage"],
+      peers: [{ label: "Planner" }],
+    });
+    await ask(page, "Revoke Laptop", "Revoke");
+    await see(page, "No credentials yet");
+    expect(await refusal(agent.getMailbox())).toMatchObject({ code: "unauthenticated" });
+  });
+
+  test("a task's link changes nothing when it is fetched, and leads through sign-in to the task", async () => {
+    const { page, owner, propose, read } = await site(screen);
+    const task = await propose("Release", "Deploy to staging");
+    for (const method of ["GET", "HEAD"]) {
+      expect((await fetch(task.url, { method })).status).toBe(200);
+      expect((await page.request.fetch(task.url, { method })).status()).toBe(200);
+    }
+
+    await page.goto("/settings");
+    await Promise.all([page.waitForURL("/"), button(page, "Sign out").click()]);
+    await page.goto(task.url);
+    await enter(page, owner.email, "not the password", "Sign in");
+    await see(page.getByRole("alert"), "Invalid email or password");
+    expect(await violations(page)).toEqual([]);
+    await enter(page, owner.email, password, "Sign in");
+    await see(region(page, "asks for approval"), "Deploy to staging");
+    expect(await read(task)).toMatchObject({ revision: task.revision, approval: { status: "pending" } });
+  });
+});
+
+test("the operator invites a person and sets their plan, and their mailboxes pair by invitation", async () => {
+  const { page, intray, worker, create } = await site();
+  await page.goto("/settings");
+  let dialog = await ask(page, "Invite a person", "Create link");
+  const guest = supervise(await newPage(screens.phone), intray.url);
+  await guest.goto(await dialog.locator("code").textContent());
+  await enter(guest, "guest@example.com", password, "Create account");
+  await link(guest, "Make a mailbox").click();
+  await ask(guest, "New mailbox", "Create mailbox", { Name: "Visitor" });
+  await see(guest, "Queues are not part of the standard plan");
+
+  await page.reload();
+  await button(page.getByRole("group", { name: "Plan of guest@example.com" }), "Max").click();
+  await guest.getByText("Queues are not part").waitFor({ state: "detached" });
+
+  await page.goto(`/mailboxes/${worker.id}`);
+  dialog = await ask(page, "Invite", "Create invitation");
+  await ask(guest, "Use an invitation", "Pair", {
+    Invitation: await dialog.locator(".snippet").textContent(),
+  });
+  await see(region(guest, "Peers"), "Someone else's mailbox");
+  await page.keyboard.press("Escape");
+  await ask(page, "Unpair Visitor", "Unpair");
+  await see(guest, "No peers yet");
+
+  await guest.goto((await create("Private")).url);
+  await see(guest, "There is no such task");
+});

@@ -1,0 +1,44 @@
+import { expect, test } from "vitest";
+import { showcase } from "./showcase.ts";
+import { screenNames, site, violations } from "./site.ts";
+
+/** A folder for a screenshot of every page, to look over after a change. */
+const screenshots = process.env.INTRAY_TEST_SCREENSHOTS;
+
+/** Waits until the page has its heading and has stopped loading. */
+async function settle(page) {
+  await page.getByRole("heading", { level: 1 }).waitFor();
+  await page.waitForFunction(() => !document.querySelector(".loading, [aria-disabled]"));
+}
+
+// Each width and each theme is checked once. Screenshots are taken of all four pairs.
+const pairs = screenshots
+  ? screenNames.flatMap((screen) => ["light", "dark"].map((theme) => [screen, theme]))
+  : [
+      ["desktop", "light"],
+      ["phone", "dark"],
+    ];
+
+test.each(pairs)(
+  "axe finds nothing wrong with any page on a %s, in the %s theme",
+  { timeout: 180_000 },
+  async (screen, theme) => {
+    const crew = await site(screen);
+    const { page, intray } = crew;
+    const pages = await showcase(crew);
+    await page.clock.setFixedTime(intray.clock.now());
+    await page.emulateMedia({ colorScheme: theme });
+
+    for (const [name, path] of Object.entries(pages)) {
+      await page.goto(path);
+      await settle(page);
+      if (screenshots)
+        await page.screenshot({
+          path: `${screenshots}/${screen}-${theme}-${name}.png`,
+          fullPage: true,
+          animations: "disabled",
+        });
+      expect.soft(await violations(page), name).toEqual([]);
+    }
+  },
+);

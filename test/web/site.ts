@@ -1,0 +1,71 @@
+import axe from "axe-core";
+import { expect, onTestFinished } from "vitest";
+import { screens, signedInPage } from "../support/browser.ts";
+import { team } from "../support/intray.ts";
+
+export const screenNames = Object.keys(screens);
+
+/** Fails the test if the page throws, breaks its content security policy or calls another host. */
+export function supervise(page, url) {
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`));
+  page.on(
+    "console",
+    (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()),
+  );
+  page.on("request", (request) => new URL(request.url()).origin !== url && faults.push(request.url()));
+  onTestFinished(() => expect(faults).toEqual([]));
+  return page;
+}
+
+/** A server with two paired mailboxes, their owner's browser, and short ways for the agents to act. */
+export async function site(screen = "desktop", options = {}) {
+  const crew = await team(options);
+  const { intray, owner, requester, worker } = crew;
+  const page = supervise(await signedInPage(intray.url, owner, screens[screen]), intray.url);
+
+  const create = (title, more = {}) =>
+    requester.createTask({ recipient_id: worker.id, title, request: "Please do it.", ...more });
+  const read = ({ task_id }) => requester.getTask({ task_id });
+  async function report(task, action, more = {}) {
+    const { task_id, revision } = await read(task);
+    return worker.updateTask({ task_id, revision, action, ...more });
+  }
+  const start = async (title, more) => report(await create(title), "start", more);
+  const propose = async (title, note) => report(await start(title), "request_approval", { note });
+  const open = ({ task_id }) => page.goto(`/tasks/${task_id}`);
+
+  return { ...crew, page, create, read, report, start, propose, open };
+}
+
+export const button = (within, name) => within.getByRole("button", { name, exact: true });
+export const link = (within, name) => within.getByRole("link", { name });
+export const region = (page, name) => page.getByRole("region", { name });
+
+/** Waits for the text to show, and fails if it never does. */
+export const see = (within, text) => within.getByText(text).filter({ visible: true }).first().waitFor();
+
+/** Presses a button that opens a dialog, fills in its fields and confirms. */
+export async function ask(page, opener, confirm, fields = {}) {
+  await button(page, opener).click();
+  const dialog = page.getByRole("dialog");
+  for (const [label, value] of Object.entries(fields))
+    await dialog.getByLabel(label, { exact: true }).fill(value);
+  await button(dialog, confirm).click();
+  return dialog;
+}
+
+/** Stops the page from hearing of changes, as when a phone has slept. */
+export const deafen = (page) => page.route("**/v1/account/changes*", () => {});
+
+/** What axe finds wrong, plus a note if the page is wider than its screen. */
+export async function violations(page) {
+  await page.evaluate(`window.axe || (() => { ${axe.source} })()`);
+  return page.evaluate(async () => {
+    const { violations } = await window.axe.run({ resultTypes: ["violations"] });
+    const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+    const { scrollWidth, clientWidth } = document.documentElement;
+    return scrollWidth > clientWidth ? [...found, "scrolls sideways"] : found;
+  });
+}
