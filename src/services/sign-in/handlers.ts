@@ -1,3 +1,3 @@
-import type { Handlers } from "../call.ts";
+import { connectionHandlers } from "./connections.ts";
 
-export const signInHandlers = {} satisfies Partial<Handlers>;
+export const signInHandlers = { ...connectionHandlers };

@@ -1,0 +1,145 @@
+import { randomInt } from "node:crypto";
+import { IntrayError } from "../../contract/errors.ts";
+import { newId } from "../../contract/ids.ts";
+import { MINUTE } from "../../contract/limits.ts";
+import { type ConnectionRequest, eraseExpiredRequests, findRequest } from "../../store/connections.ts";
+import type { Connection, Transaction } from "../../store/engine.ts";
+import { readMailboxes, type StoredMailbox } from "../../store/mailboxes.ts";
+import { touchAccount } from "../../store/usage.ts";
+import { hashToken, newToken } from "../../store/vault.ts";
+import { ownedMailbox } from "../accounts/mailboxes.ts";
+import type { Handlers, Person } from "../call.ts";
+import type { Services } from "../services.ts";
+import { isoTime } from "../tasks/views.ts";
+import { spendTry } from "./tries.ts";
+
+const lifetime = 10 * MINUTE;
+
+/** From RFC 8628: no digits to mistake for letters, and no vowels to spell words with. */
+const alphabet = "BCDFGHJKLMNPQRSTVWXZ";
+
+function newCode(): string {
+  return tidyCode(Array.from({ length: 8 }, () => alphabet[randomInt(alphabet.length)]).join(""));
+}
+
+function tidyCode(typed: string): string {
+  const letters = typed.toUpperCase().replace(/[^\p{L}\p{N}]/gu, "");
+  return `${letters.slice(0, 4)}-${letters.slice(4)}`;
+}
+
+async function pendingRequest(
+  { store, clock }: Services,
+  connection: Connection,
+  code: string,
+): Promise<ConnectionRequest> {
+  const hash = store.vault.fingerprint(tidyCode(code));
+  const request = await findRequest(connection, "code_hash", hash, clock.now());
+  if (request?.status === "pending") return request;
+  throw new IntrayError(
+    "not_found",
+    "That code is wrong, used or out of date. Check it, or run `intray connect` again.",
+  );
+}
+
+async function requestWithSecret(
+  { clock }: Services,
+  connection: Connection,
+  hash: string,
+): Promise<ConnectionRequest> {
+  const request = await findRequest(connection, "secret_hash", hash, clock.now());
+  if (request) return request;
+  throw new IntrayError("not_found", "The code ran out of time. Run `intray connect` again.");
+}
+
+function answer(services: Services, person: Person, code: string, mailboxId: string | null): Promise<void> {
+  spendTry(services, "code", person.id);
+  return services.store.write(async (transaction) => {
+    const { secret_hash } = await pendingRequest(services, transaction, code);
+    if (mailboxId) await ownedMailbox(transaction, person.id, mailboxId);
+    const status = mailboxId ? "confirmed" : "declined";
+    await transaction.update("connections", [{ secret_hash, status, mailbox_id: mailboxId }]);
+    transaction.announce(`connection:${secret_hash}`);
+  });
+}
+
+/**
+ * The asker's secret becomes the token. So no token is ever stored to await collection, and a retry after
+ * a lost reply gets the same one.
+ */
+async function issueCredential(services: Services, transaction: Transaction, hash: string): Promise<void> {
+  const { status, name, mailbox_id } = await requestWithSecret(services, transaction, hash);
+  if (status !== "confirmed") return;
+  const [mailbox] = (await readMailboxes(transaction, [mailbox_id as string])) as [StoredMailbox];
+  const now = services.clock.now();
+  await transaction.insert("credentials", [
+    { id: newId(now), mailbox_id: mailbox.id, token_hash: hash, name, created_at: now, last_used_at: null },
+  ]);
+  await transaction.update("connections", [{ secret_hash: hash, status: "connected" }]);
+  await touchAccount(transaction, mailbox.accountId);
+}
+
+export const connectionHandlers = {
+  start_connection: ({ store, clock, url }, { name }) =>
+    store.write(async (transaction) => {
+      const [code, secret, now] = [newCode(), newToken(), clock.now()];
+      await eraseExpiredRequests(transaction, now);
+      await transaction.insert("connections", [
+        {
+          secret_hash: hashToken(secret),
+          code_hash: store.vault.fingerprint(code),
+          name,
+          status: "pending",
+          mailbox_id: null,
+          expires_at: now + lifetime,
+        },
+      ]);
+      const page = `${url}/connect`;
+      return {
+        code,
+        secret,
+        url: page,
+        url_with_code: `${page}#${code}`,
+        expires_at: isoTime(now + lifetime),
+      };
+    }),
+
+  async finish_connection(services, { secret, wait_seconds }, call) {
+    const { store, waits, url } = services;
+    const hash = hashToken(secret);
+    const { status, mailbox_id } = await waits.watch(
+      {
+        topic: `connection:${hash}`,
+        seconds: wait_seconds,
+        read: () => requestWithSecret(services, store, hash),
+        isNews: (request) => request.status !== "pending",
+      },
+      // The secret is this call's only credential, and each read checks it.
+      { caller: undefined, signal: call.signal, reauthenticate: async () => {} },
+    );
+    if (status === "pending" || status === "declined") return { status };
+    if (status === "confirmed")
+      await store.write((transaction) => issueCredential(services, transaction, hash));
+    return { status: "connected", credential: { url, token: secret, mailbox_id: mailbox_id as string } };
+  },
+
+  async get_connection(services, { code }, { caller }) {
+    spendTry(services, "code", caller.id);
+    const { name, expires_at } = await pendingRequest(services, services.store, code);
+    return {
+      code: tidyCode(code),
+      name,
+      created_at: isoTime(expires_at - lifetime),
+      expires_at: isoTime(expires_at),
+    };
+  },
+
+  async confirm_connection(services, { code, mailbox_id }, { caller }) {
+    await answer(services, caller, code, mailbox_id);
+    return { status: "confirmed" };
+  },
+
+  async decline_connection(services, { code }, { caller }) {
+    await answer(services, caller, code, null);
+    return { status: "declined" };
+  },
+} satisfies Partial<Handlers>;

@@ -1,0 +1,26 @@
+import { IntrayError } from "../../contract/errors.ts";
+import type { Services } from "../services.ts";
+
+/** How often, in a minute, one address or one account may try each thing that can be guessed at or is costly. */
+export const triesPerMinute = {
+  /** From one address. */
+  password: 20,
+  /** From all addresses together. It is higher, so that one address cannot lock the owner out. */
+  passwordOfAccount: 40,
+  passkey: 60,
+  code: 30,
+  connection: 20,
+  registration: 20,
+  oauth: 600,
+};
+
+export type Try = keyof typeof triesPerMinute;
+
+export function spendTry({ rateLimits }: Services, kind: Try, who: string): void {
+  try {
+    rateLimits.spend(`${kind} ${who}`, triesPerMinute[kind]);
+  } catch (error) {
+    const { details } = error as IntrayError;
+    throw new IntrayError("rate_limited", `Too many tries. Try again in ${details.retry_after} s.`, details);
+  }
+}
