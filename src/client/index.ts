@@ -1,12 +1,13 @@
+import { type FileMethods, fileMethods } from "./files.ts";
 import { type Client, clientOver, type RetryOptions } from "./methods.ts";
-import { nodeTransport } from "./node-transport.ts";
+import { nodeTransport, opener } from "./node-transport.ts";
 
 export { type ErrorCode, IntrayError } from "../contract/errors.ts";
 export type { Mailbox, Message } from "../contract/operations/mailbox.ts";
 export type { QueueRecord } from "../contract/operations/queue.ts";
 export type { Artifact, Part } from "../contract/parts.ts";
 export { isFinished, type State, type Status } from "../contract/statuses.ts";
-export type { Approval, Task, TaskEvent, TaskSummary, TaskWithHistory } from "../contract/task.ts";
+export type { Approval, Task, TaskEvent, TaskFile, TaskSummary, TaskWithHistory } from "../contract/task.ts";
 export { followTask } from "./follow-task.ts";
 export type { CallOptions, Client } from "./methods.ts";
 export { signIn } from "./sign-in.ts";
@@ -16,7 +17,13 @@ export interface ClientOptions extends RetryOptions {
   token: string;
 }
 
+export type AgentClient = Client & FileMethods;
+
 /** A client for one mailbox. A credential file's contents will do as the options. */
-export function createClient({ url, token, retries }: ClientOptions): Client {
-  return clientOver(nodeTransport(url, { authorization: `Bearer ${token}` }), { retries });
+export function createClient({ url, token, retries }: ClientOptions): AgentClient {
+  const headers = { authorization: `Bearer ${token}` };
+  return {
+    ...clientOver(nodeTransport(url, headers), { retries }),
+    ...fileMethods(opener(url, headers), { retries }),
+  };
 }

@@ -2,7 +2,8 @@ import type { Arguments, Catalogue, OperationName, Output } from "../contract/ca
 import { type ErrorBody, IntrayError } from "../contract/errors.ts";
 import { newId } from "../contract/ids.ts";
 import { limits, SECOND } from "../contract/limits.ts";
-import { type Route, routes } from "../contract/routes.ts";
+import type { Route } from "../contract/operation.ts";
+import { routes } from "../contract/routes.ts";
 import type { HttpReply, HttpRequest, Transport } from "./transport.ts";
 
 export interface CallOptions {
@@ -38,21 +39,12 @@ type Fields = Record<string, unknown>;
 const silenceAllowed = (limits.waitSeconds + 20) * SECOND;
 const longestPause = 5 * SECOND;
 
-export function clientOver(transport: Transport, { retries = 5 }: RetryOptions = {}): Client {
+export function clientOver(transport: Transport, retry: RetryOptions = {}): Client {
   async function call(route: Route, args: Fields = {}, { signal }: CallOptions = {}): Promise<unknown> {
     const request = toRequest(route, withKey(route, args), signal);
-    const retriesAllowed = route.repeat === "acts again" ? 0 : retries;
-    for (let tries = 0; ; tries++) {
-      try {
-        return fromReply(await transport(request));
-      } catch (cause) {
-        signal?.throwIfAborted();
-        const error = cause instanceof IntrayError ? cause : unreachable(cause as Error);
-        const pause = pauseAfter(error, tries);
-        if (tries >= retriesAllowed || pause === undefined) throw error;
-        await new Promise((resolve) => setTimeout(resolve, pause));
-      }
-    }
+    return retrying(route.repeat === "acts again" ? { retries: 0 } : retry, signal, () =>
+      transport(request).then(fromReply),
+    );
   }
 
   const methods = Object.entries(routes).map(([name, route]) => [
@@ -62,13 +54,35 @@ export function clientOver(transport: Transport, { retries = 5 }: RetryOptions =
   return Object.fromEntries(methods) as Client;
 }
 
+export async function retrying<Result>(
+  { retries = 5 }: RetryOptions,
+  signal: AbortSignal | undefined,
+  attempt: () => Promise<Result>,
+): Promise<Result> {
+  for (let tries = 0; ; tries++) {
+    try {
+      return await attempt();
+    } catch (cause) {
+      signal?.throwIfAborted();
+      const error = cause instanceof IntrayError ? cause : unreachable(cause as Error);
+      const pause = pauseAfter(error, tries);
+      if (tries >= retries || pause === undefined) throw error;
+      await new Promise((resolve) => setTimeout(resolve, pause));
+    }
+  }
+}
+
 /** The key is fixed before the first try, so that every retry is the same action. */
-function withKey({ repeat }: Route, args: Fields): Fields {
+export function withKey({ repeat }: Route, args: Fields): Fields {
   if (typeof repeat === "string" || args[repeat.keyedBy] !== undefined) return args;
   return { ...args, [repeat.keyedBy]: newId(Date.now()) };
 }
 
-function toRequest({ method, path: template }: Route, args: Fields, signal?: AbortSignal): HttpRequest {
+export function toRequest(
+  { method, path: template }: Route,
+  args: Fields,
+  signal?: AbortSignal,
+): HttpRequest {
   const rest = { ...args };
   const path = template.replace(/\{(\w+)\}/g, (_, name: string) => {
     if (!rest[name]) throw new IntrayError("invalid_argument", `${name} is required.`, { field: name });
@@ -87,7 +101,7 @@ function toRequest({ method, path: template }: Route, args: Fields, signal?: Abo
   return query.size === 0 ? request : { ...request, path: `${path}?${query}` };
 }
 
-function fromReply({ status, body }: HttpReply): unknown {
+export function fromReply({ status, body }: HttpReply): unknown {
   let parsed: Partial<ErrorBody> | undefined;
   try {
     parsed = JSON.parse(body);

@@ -1,40 +1,58 @@
-import http from "node:http";
-import type { HttpReply, Transport } from "./transport.ts";
+import http, { type ClientRequest, type IncomingMessage } from "node:http";
+import type { HttpReply, HttpRequest, Transport } from "./transport.ts";
+
+/** Begins a request. The caller writes its body and ends it. */
+export type Open = (
+  request: Omit<HttpRequest, "body">,
+  extraHeaders?: Record<string, string | number>,
+) => { sent: ClientRequest; reply: Promise<IncomingMessage> };
 
 /** `node:http` rather than `fetch`, which is slower to load and several times dearer for each call. */
-export function nodeTransport(url: string, headers: Record<string, string>): Transport {
+export function opener(url: string, headers: Record<string, string>): Open {
   const base = new URL(url);
   const { request, Agent } = base.protocol === "https:" ? process.getBuiltinModule("node:https") : http;
   const agent = new Agent({ keepAlive: true });
   const host = base.hostname.replace(/^\[|\]$/g, "");
   const prefix = base.pathname.replace(/\/$/, "");
-  const jsonHeaders = { ...headers, "content-type": "application/json" };
 
-  return ({ method, path, body, timeoutMs, signal }) =>
-    new Promise<HttpReply>((resolve, reject) => {
-      const sent = request(
-        {
-          agent,
-          host,
-          port: base.port,
-          method,
-          path: prefix + path,
-          headers: body === undefined ? headers : jsonHeaders,
-          timeout: timeoutMs,
-          signal,
-        },
-        (reply) => {
-          let text = "";
-          reply.setEncoding("utf8");
-          reply.on("data", (chunk: string) => {
-            text += chunk;
-          });
-          reply.on("end", () => resolve({ status: reply.statusCode as number, body: text }));
-          reply.on("error", reject);
-        },
-      );
-      sent.on("timeout", () => sent.destroy(new Error("it did not answer in time")));
-      sent.on("error", reject);
-      sent.end(body);
+  return ({ method, path, timeoutMs, signal }, extraHeaders) => {
+    const sent = request({
+      agent,
+      host,
+      port: base.port,
+      method,
+      path: prefix + path,
+      headers: { ...headers, ...extraHeaders },
+      timeout: timeoutMs,
+      signal,
     });
+    sent.on("timeout", () => sent.destroy(new Error("it did not answer in time")));
+    return {
+      sent,
+      reply: new Promise((resolve, reject) => sent.on("response", resolve).on("error", reject)),
+    };
+  };
+}
+
+export function wholeReply(reply: IncomingMessage): Promise<HttpReply> {
+  return new Promise((resolve, reject) => {
+    let body = "";
+    reply.setEncoding("utf8");
+    reply.on("data", (chunk: string) => {
+      body += chunk;
+    });
+    reply.on("end", () => resolve({ status: reply.statusCode as number, body }));
+    reply.on("error", reject);
+  });
+}
+
+const asJson = { "content-type": "application/json" };
+
+export function nodeTransport(url: string, headers: Record<string, string>): Transport {
+  const open = opener(url, headers);
+  return (request) => {
+    const { sent, reply } = open(request, request.body === undefined ? undefined : asJson);
+    sent.end(request.body);
+    return reply.then(wholeReply);
+  };
 }

@@ -20,3 +20,15 @@ export interface Operation {
 }
 
 export const keyed = { keyedBy: "request_key" } as const;
+
+export interface Route {
+  method: Method;
+  /** With `{name}` where an argument goes. */
+  path: string;
+  repeat: Repeat;
+}
+
+export function routeOf({ route, repeat }: Operation): Route {
+  const [method, path] = route.split(" ") as [Method, string];
+  return { method, path, repeat };
+}

@@ -5,6 +5,7 @@ import { limits, MiB } from "./limits.ts";
 export const plan = z.strictObject({
   tasks: z.int().min(1),
   bytes: z.int().min(1),
+  file_bytes: z.int().min(0),
   revisions: z.int().min(limits.reservedRevisions + 2),
   requests_per_minute: z.int().min(1),
   queues: z.boolean(),
@@ -19,10 +20,18 @@ export type PlanName = (typeof planNames)[number];
 export type Plans = Record<PlanName, Plan>;
 
 export const defaultPlans: Plans = {
-  standard: { tasks: 100, bytes: 8 * MiB, revisions: 64, requests_per_minute: 6000, queues: false },
+  standard: {
+    tasks: 100,
+    bytes: 8 * MiB,
+    file_bytes: 1024 * MiB,
+    revisions: 64,
+    requests_per_minute: 6000,
+    queues: false,
+  },
   max: {
     tasks: 1_000_000,
     bytes: 10_240 * MiB,
+    file_bytes: 102_400 * MiB,
     revisions: 1024,
     requests_per_minute: 3_000_000,
     queues: true,

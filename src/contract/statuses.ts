@@ -64,6 +64,9 @@ export const actions = [
   "transition",
   "edit",
   "delete",
+  "attach",
+  "release",
+  "dependency_failed",
   "lapse",
   "expire",
 ] as const;

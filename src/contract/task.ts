@@ -8,6 +8,7 @@ export const approval = z.object({
   status: z.enum(["pending", "approved", "declined", "withdrawn"]),
   note: z.string().nullable().describe("What the person wrote with their decision."),
   decided_at: z.string().nullable(),
+  file_ids: z.array(z.string()).optional().describe("The files that the task had when this was asked for."),
 });
 
 export const question = z.object({
@@ -17,6 +18,14 @@ export const question = z.object({
 });
 
 export const taskError = z.object({ code: z.string(), message: z.string(), data: z.unknown().optional() });
+
+export const taskFile = z.object({
+  file_id: z.string(),
+  name: z.string(),
+  size: z.int(),
+  sha256: z.string(),
+  uploaded_by: z.enum(["requester", "worker"]),
+});
 
 export const taskSummary = z.object({
   task_id: z.string(),
@@ -39,6 +48,14 @@ export const taskSummary = z.object({
   error: taskError.optional(),
   context_id: z.string().optional(),
   message_id: z.string().optional().describe("The id of the A2A message that made it."),
+  depends_on: z.array(z.string()).optional(),
+  awaits_files: z.int().optional().describe("It is blocked until it has this many files."),
+  parent_id: z.string().optional(),
+  begun_by: z
+    .object({ mailbox_id: z.string(), label: z.string(), task_id: z.string() })
+    .optional()
+    .describe("On a subtask: the requester and the task at the top of its tree."),
+  follow_up_to: z.string().optional(),
   lease_expires_at: z.string().optional(),
   unconfirmed: z.literal(true).optional().describe("Cancelled without word that the worker stopped."),
   edited_by: z.array(z.string()).optional().describe("The mailboxes that edited the title or request."),
@@ -49,6 +66,11 @@ export const task = taskSummary.extend({
   request: z.string(),
   parts: z.array(part).optional().describe("Input other than text."),
   metadata: z.record(z.string(), z.unknown()).optional(),
+  files: z.array(taskFile).optional(),
+  dependencies: z
+    .array(z.object({ task_id: z.string(), result: z.string().optional(), files: z.array(taskFile) }))
+    .optional()
+    .describe("What the tasks in depends_on produced, once all have completed."),
   result: z.string().optional(),
   artifacts: z
     .array(
@@ -109,6 +131,7 @@ export const taskPage = z.object({ tasks: z.array(taskSummary), next_cursor: z.s
 export type Approval = z.output<typeof approval>;
 export type Question = z.output<typeof question>;
 export type TaskError = z.output<typeof taskError>;
+export type TaskFile = z.output<typeof taskFile>;
 export type TaskSummary = z.output<typeof taskSummary>;
 export type Task = z.output<typeof task>;
 export type TaskEvent = z.output<typeof taskEvent>;

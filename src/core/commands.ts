@@ -2,7 +2,7 @@ import type { NewArtifact, Part } from "../contract/parts.ts";
 import type { Plan } from "../contract/plans.ts";
 import type { Action, State } from "../contract/statuses.ts";
 import type { TaskError } from "../contract/task.ts";
-import type { Actor, Details } from "./task.ts";
+import type { Actor, AttachedFile, Details } from "./task.ts";
 
 /** What someone asks of an existing task. Each action reads the fields that concern it. */
 export interface Command {
@@ -24,6 +24,7 @@ export interface Command {
   title?: string;
   input?: Part[];
   details?: Details;
+  file?: Omit<AttachedFile, "by" | "revision">;
 }
 
 export interface Usage {
@@ -37,4 +38,6 @@ export interface Situation {
   now: number;
   plan: Plan;
   usage: Usage;
+  /** For a subtask, its parent's deadline. */
+  latestDeadline?: number;
 }

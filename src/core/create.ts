@@ -1,5 +1,6 @@
 import { limits } from "../contract/limits.ts";
 import type { Part } from "../contract/parts.ts";
+import { isReady, type Relatives, tie } from "./chains.ts";
 import type { Situation } from "./commands.ts";
 import { checkRoomForTask, weigh } from "./quotas.ts";
 import { checkDeadline } from "./schedule.ts";
@@ -13,6 +14,7 @@ export interface Draft {
   maxAttempts?: number;
   note?: string;
   startWorking?: boolean;
+  awaitsFiles?: number;
   details?: Details;
 }
 
@@ -20,9 +22,15 @@ export interface Address {
   id: string;
   requester: Participant;
   worker: Participant;
+  /** The tasks that the new one is tied to. */
+  relatives?: Relatives;
 }
 
-export function create({ id, requester, worker }: Address, draft: Draft, situation: Situation): Change {
+export function create(
+  { id, requester, worker, relatives }: Address,
+  draft: Draft,
+  situation: Situation,
+): Change {
   const { actor, now } = situation;
   if (typeof draft.expiresAt === "number") checkDeadline(draft.expiresAt, now, now);
   const bytes = weigh(draft);
@@ -46,7 +54,10 @@ export function create({ id, requester, worker }: Address, draft: Draft, situati
     contentRevision: 1,
     bytes,
     artifactBytes: 0,
+    awaitsFiles: draft.awaitsFiles || undefined,
   };
+  if (relatives) tie(task, relatives);
+  if (!isReady(task)) task.status = "blocked";
   return {
     task,
     content: { input: draft.input },

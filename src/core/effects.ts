@@ -35,15 +35,26 @@ export function advance(before: Task, step: Step): Task {
   }
   updateQuestion(task, step);
   if (command.action === "edit") edit(task, step);
-  if (to === "submitted" && before.status !== "submitted") beginAttempt(task);
+  task.uploadsSince = undefined;
+  if (command.file) attach(task, before, command.file, step);
+  if (to === "submitted" && before.status !== "submitted" && before.status !== "blocked") beginAttempt(task);
   if (isFinished(to)) finish(task, before.status, step);
   return task;
 }
 
-function nextApproval({ approval, revision }: Task, { command, to, at }: Step): TaskApproval | undefined {
+function nextApproval(
+  { approval, revision, files }: Task,
+  { command, to, at }: Step,
+): TaskApproval | undefined {
   const { action, approvalId, note } = command;
   if (action === "request_approval") {
-    return { id: approvalId as string, summary: note as string, status: "pending", askedAt: at };
+    return {
+      id: approvalId as string,
+      summary: note as string,
+      status: "pending",
+      askedAt: at,
+      fileIds: files?.map(({ id }) => id),
+    };
   }
   if (approval?.status !== "pending" || to === "awaiting_approval") return approval;
   if (action !== "approve" && action !== "decline") return { ...approval, status: "withdrawn" };
@@ -81,6 +92,13 @@ function edit(task: Task, { command, actorId }: Step): void {
   if (title !== undefined || input) task.editors = [...new Set(task.editors).add(actorId as string)];
 }
 
+function attach(task: Task, before: Task, file: NonNullable<Command["file"]>, { role, actorId }: Step): void {
+  const by = role === "worker" ? "worker" : "requester";
+  task.files = [...(before.files ?? []), { ...file, by, revision: task.revision }];
+  const continued = before.uploadsSince?.by === actorId;
+  task.uploadsSince = continued ? before.uploadsSince : { revision: before.revision, by: actorId as string };
+}
+
 function beginAttempt(task: Task): void {
   task.attempt += 1;
   task.progress = 0;
@@ -106,6 +124,8 @@ function errorFor({ action, error, note }: Command): TaskError | undefined {
         code: "lease_lapsed",
         message: "The worker stopped responding, with no revisions left to go on.",
       };
+    case "dependency_failed":
+      return { code: action, message: note as string };
     case "give_up":
       return { code: "given_up", message: note ?? "The worker stopped responding, and the owner gave up." };
     default:

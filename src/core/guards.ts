@@ -1,4 +1,5 @@
 import { IntrayError, invalidArgument } from "../contract/errors.ts";
+import { limits } from "../contract/limits.ts";
 import { isFinished, type Role, type Status } from "../contract/statuses.ts";
 import { canRead, plays, taskNotFound } from "./access.ts";
 import type { Command, Situation } from "./commands.ts";
@@ -56,8 +57,11 @@ export function checkUnfinished({ status }: Task): void {
   }
 }
 
-export function checkRevision(task: Task, { revision }: Command): void {
+export function checkRevision(task: Task, { revision }: Command, actor: Actor): void {
   if (revision === undefined || revision === task.revision) return;
+  // A caller has missed nothing if only its own uploads came in between.
+  const uploads = task.uploadsSince;
+  if (uploads?.by === actor.id && revision >= uploads.revision && revision < task.revision) return;
   throw new IntrayError(
     "task_revision_conflict",
     `This task is at revision ${task.revision}, not ${revision}. Read it again before you change it.`,
@@ -106,7 +110,8 @@ export function checkMove(task: Task, command: Command, rule: Rule, situation: S
       "This task has no lease. Ask for one with lease_seconds.",
     );
   }
-  if (command.expiresAt !== undefined) checkExtension(task, command.expiresAt, situation.now);
+  if (command.expiresAt !== undefined) checkExtension(task, command.expiresAt, situation);
+  if (command.file) checkAttachment(task, situation.actor);
   if (command.title !== undefined || command.input) checkRewording(task, situation.actor);
   return to;
 }
@@ -129,11 +134,33 @@ function refuseMove(task: Task, command: Command, rule: Rule, actor: Actor): Int
   );
 }
 
-function checkExtension(task: Task, expiresAt: number, now: number): void {
+function checkExtension(task: Task, expiresAt: number, { now, latestDeadline }: Situation): void {
   if (task.expiresAt === null) {
     throw new IntrayError("invalid_task_transition", "This task has no deadline to extend.");
   }
   checkDeadline(expiresAt, task.expiresAt, now);
+  if (latestDeadline !== undefined && expiresAt > latestDeadline) {
+    const deadline = new Date(latestDeadline).toISOString();
+    throw invalidArgument(
+      "expires_at",
+      `may be no later than the parent task's deadline, ${deadline}. Extend that first.`,
+    );
+  }
+}
+
+function checkAttachment(task: Task, actor: Actor): void {
+  if ((task.files?.length ?? 0) >= limits.filesPerTask) {
+    throw new IntrayError(
+      "task_update_limit",
+      `A task may have ${limits.filesPerTask} files. Put the rest in an archive.`,
+    );
+  }
+  if (task.approval?.status === "approved" && !plays("worker", actor, task)) {
+    throw new IntrayError(
+      "invalid_task_transition",
+      "An approval covers this task's request and files, so its requester can add none. Create a new task instead.",
+    );
+  }
 }
 
 function checkRewording(task: Task, actor: Actor): void {

@@ -35,7 +35,7 @@ export function decide(task: Task, command: Command, situation: Situation): Chan
     checkProposal(task, command);
   }
   checkUnfinished(task);
-  checkRevision(task, command);
+  checkRevision(task, command, actor);
   const allowed = checkMove(task, command, rule, situation);
   const to = allowed === "interrupted" && action === "lapse" ? afterLapse(task, situation) : allowed;
   const step = { command, to, role, actorId: actor.id, at: now };
@@ -77,8 +77,9 @@ function revise(before: Task, step: Step, bytes: number): Change {
   const task = advance(before, step);
   task.bytes += bytes;
 
+  const files = task.status === "completed" ? task.files : undefined;
   const content: Content | undefined =
-    input || result || artifacts ? { input, result, artifacts } : undefined;
+    input || result || artifacts || files ? { input, result, artifacts, files } : undefined;
   if (content) task.contentRevision = task.revision;
   if (artifacts) task.artifactBytes += bytes;
 

@@ -22,6 +22,7 @@ const alwaysAllowed = new Set<Command["action"]>([
   "cancel",
   "start",
   "renew",
+  "release",
   "lapse",
 ]);
 

@@ -20,6 +20,8 @@ export interface TaskApproval {
   summary: string;
   status: Approval["status"];
   askedAt: number;
+  /** The files that it covers. */
+  fileIds?: string[];
   note?: string;
   /** The revision that the decision made, and when. */
   decided?: { revision: number; at: number };
@@ -34,6 +36,31 @@ export interface Details {
   metadata?: Record<string, unknown>;
   ttlMs?: number | null;
   pollIntervalMs?: number;
+}
+
+export interface AttachedFile {
+  id: string;
+  name: string;
+  size: number;
+  sha256: string;
+  by: "requester" | "worker";
+  /** The revision that attached it. */
+  revision: number;
+}
+
+export interface Dependency {
+  id: string;
+  /** Set once it has completed: the revision whose content holds its result and files, or 0 if it left none. */
+  outcome?: number;
+}
+
+/** Where a subtask stands in its tree. */
+export interface Lineage {
+  parentId: string;
+  rootId: string;
+  depth: number;
+  /** The root's requester. */
+  begunBy: { id: string; label: string };
 }
 
 /** A task's current state. Its big texts are not here but in `Content`, which is written once. */
@@ -76,6 +103,17 @@ export interface Task {
   earlierTitles?: { title: string; until: number }[];
   deleted?: { at: number; by: string };
 
+  files?: AttachedFile[];
+  awaitsFiles?: number;
+  /** The revision before the latest run of uploads, and who made them. */
+  uploadsSince?: { revision: number; by: string };
+
+  dependencies?: Dependency[];
+  lineage?: Lineage;
+  followUpTo?: string;
+  /** How many tasks point at this one. A root counts every subtask in its tree. */
+  linked?: { dependents: number; subtasks: number };
+
   /** The latest revision that added content. */
   contentRevision: number;
   /** What the task counts for against the requester's storage quota. */
@@ -88,6 +126,8 @@ export interface Content {
   input?: Part[];
   result?: Part;
   artifacts?: NewArtifact[];
+  /** Repeated with a completion, for dependents, which may outlast the task. */
+  files?: AttachedFile[];
 }
 
 /** One entry in a task's history. */

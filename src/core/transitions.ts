@@ -39,7 +39,8 @@ export const lifecycle: Record<Exclude<Command["action"], "transition">, Rule> =
 
   answer: { by: requester, moves: { awaiting_input: "working" } },
   cancel: {
-    by: requester,
+    // The server passes a cancellation down to subtasks.
+    by: [...requester, "server"],
     moves: {
       ...from(["working", "awaiting_approval"], "cancel_requested"),
       ...from(["submitted", "blocked", "awaiting_input", "interrupted"], "cancelled"),
@@ -53,9 +54,15 @@ export const lifecycle: Record<Exclude<Command["action"], "transition">, Rule> =
   stop_waiting: { by: owner, moves: { cancel_requested: "cancelled" } },
   extend: { by: owner, moves: from(unfinishedStatuses) },
 
+  attach: {
+    by: [...worker, ...requester],
+    moves: from(unfinishedStatuses.filter((status) => status !== "awaiting_approval")),
+  },
   edit: { by: queue, moves: from(unfinishedStatuses) },
   delete: { by: queue, moves: from(unfinishedStatuses, "cancelled") },
 
+  release: { by: ["server"], moves: { blocked: "submitted" } },
+  dependency_failed: { by: ["server"], moves: { blocked: "failed" } },
   lapse: { by: ["server"], moves: { working: "interrupted", cancel_requested: "cancelled" } },
   expire: { by: ["server"], moves: from(unfinishedStatuses, "expired") },
 };

@@ -9,6 +9,7 @@ import { openStore } from "../store/store.ts";
 import { addA2a } from "./a2a/index.ts";
 import { addApi } from "./http/api.ts";
 import { createApp } from "./http/app.ts";
+import { addFiles } from "./http/files.ts";
 import { addMessageStream } from "./http/message-stream.ts";
 import { addMonitoring } from "./http/monitoring.ts";
 import { addWebsite } from "./http/website.ts";
@@ -44,7 +45,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     const site = { app, services, options, signIn: new SignIn(services) };
     addMonitoring(site);
     site.signIn.addRoutes(site);
-    for (const add of [addApi, addMessageStream, addMcp, addA2a, addWebsite]) add(site);
+    for (const add of [addApi, addFiles, addMessageStream, addMcp, addA2a, addWebsite]) add(site);
     await services.startJobs();
     await app.listen({ host, port, backlog: 4096 }).catch((error: NodeJS.ErrnoException) => {
       throw listenError(error, host, port);

@@ -9,6 +9,7 @@ import { Outbox } from "./outbox/outbox.ts";
 import { RateLimits } from "./rate-limits.ts";
 import { Sweeper } from "./sweeper.ts";
 import { ClaimLines } from "./tasks/claim-lines.ts";
+import { applyConsequences } from "./tasks/consequences.ts";
 import { Waits } from "./waits.ts";
 
 export interface ServiceOptions {
@@ -51,7 +52,10 @@ export class Services {
     this.contents = new Contents(store);
     this.commits = new CommitQueue(store, {
       now: () => clock.now(),
-      beforeCommit: (batch) => this.outbox.enqueue(batch),
+      beforeCommit: async (batch) => {
+        await applyConsequences(this, batch);
+        await this.outbox.enqueue(batch);
+      },
       afterCommit: ({ changes }) => {
         for (const change of changes) this.contents.remember(change);
       },

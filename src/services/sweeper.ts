@@ -4,6 +4,7 @@ import { IntrayError } from "../contract/errors.ts";
 import { limits, SECOND } from "../contract/limits.ts";
 import { eraseMessages, oldMessageIds } from "../store/messages.ts";
 import { readMeta, writeMeta } from "../store/meta.ts";
+import { sweepFiles } from "./files/discard.ts";
 import type { Services } from "./services.ts";
 import { chunk, excuseLeases, sweepTasks } from "./tasks/duties.ts";
 
@@ -31,8 +32,10 @@ export class Sweeper {
     return this.#turns.runExclusive(async () => {
       for (let more = true; more && !this.#stopped; await nextTurn()) {
         await this.#keepTime();
-        const [tasks, messages] = [await sweepTasks(this.services), await this.#sweepMessages()];
-        more = tasks || messages;
+        const { services } = this;
+        more = [await sweepTasks(services), await this.#sweepMessages(), await sweepFiles(services)].includes(
+          true,
+        );
       }
     });
   }

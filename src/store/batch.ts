@@ -4,13 +4,14 @@ import { countChange } from "../core/activity.ts";
 import type { Change, Task } from "../core/task.ts";
 import { contentRow } from "./contents.ts";
 import type { Transaction } from "./engine.ts";
+import { eraseTasks } from "./erase.ts";
 import { eventRow, type Receipt, type RequestKey, readReceipts, type StoredEvent } from "./events.ts";
 import { readMailboxes, readPairings, type StoredMailbox } from "./mailboxes.ts";
 import { type Letter, lettersByKey, messageRow, type Notification, type StoredMessage } from "./messages.ts";
 import { type Queue, QueueHead, queueKey } from "./queue-head.ts";
 import { Rows } from "./rows.ts";
 import type { Tables } from "./schema/index.ts";
-import { eraseTasks, readTasks, taskRow } from "./tasks.ts";
+import { readTasks, taskRow } from "./tasks.ts";
 import { type AccountUsage, readUsage, usageRow } from "./usage.ts";
 import type { Vault } from "./vault.ts";
 
@@ -166,10 +167,6 @@ export class Batch {
       update("mailboxes", inboxes),
       update("usage", usage),
     ]);
-    if (this.erased.length > 0)
-      await eraseTasks(
-        transaction,
-        this.erased.map(({ id }) => id),
-      );
+    if (this.erased.length > 0) await eraseTasks(transaction, this.erased);
   }
 }

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { MiB } from "../contract/limits.ts";
 import { addContent, noContent, type TaskContent } from "../core/content.ts";
-import type { Change, Content, Task } from "../core/task.ts";
+import type { Change, Content, Dependency, Task } from "../core/task.ts";
 import type { Tables } from "./schema/index.ts";
 import { statement } from "./statement.ts";
 import type { Store } from "./store.ts";
@@ -49,6 +49,12 @@ export class Contents {
     }
     this.#keep(task, content);
     return content;
+  }
+
+  /** The result and files that a dependency completed with. They stay for as long as a dependent does. */
+  async outcomeOf({ id, outcome = 0 }: Dependency): Promise<Pick<Content, "result" | "files">> {
+    const [row] = await selectContents(this.store, { id, after: outcome - 1, last: outcome });
+    return row ? this.store.vault.open(["contents", id, outcome], row.content) : {};
   }
 
   /** Call this only once the change has committed. */

@@ -1,7 +1,7 @@
 import { keptByRequester } from "../core/access.ts";
 import { nextDuty } from "../core/schedule.ts";
 import type { Task } from "../core/task.ts";
-import type { Connection, Transaction } from "./engine.ts";
+import type { Connection } from "./engine.ts";
 import type { Tables } from "./schema/index.ts";
 import { statement } from "./statement.ts";
 import type { Vault } from "./vault.ts";
@@ -56,12 +56,4 @@ export async function runningTaskIds({ db }: Connection, dueBy: number): Promise
     .where("status", "in", ["working", "cancel_requested"])
     .execute();
   return rows.map(({ id }) => id);
-}
-
-export async function eraseTasks({ db, oneOf }: Transaction, ids: string[]): Promise<void> {
-  await Promise.all([
-    db.deleteFrom("tasks").where(oneOf("id", ids)).execute(),
-    db.deleteFrom("events").where(oneOf("task_id", ids)).execute(),
-    db.deleteFrom("contents").where(oneOf("task_id", ids)).execute(),
-  ]);
 }

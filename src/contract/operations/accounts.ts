@@ -8,7 +8,7 @@ const account = z.object({
   email: z.string(),
   plan: z.enum(planNames),
   operator: z.boolean().describe("The first account, which invites people and sets plans."),
-  usage: z.object({ tasks: z.int(), bytes: z.int() }),
+  usage: z.object({ tasks: z.int(), bytes: z.int(), file_bytes: z.int() }),
   password_reset_at: z.string().nullable().describe("When the command line last reset the password."),
 });
 

@@ -30,6 +30,14 @@ export const newTask = z.strictObject({
     .max(limits.attempts)
     .default(1)
     .describe("1-10. Above 1, it runs again by itself if a lease lapses."),
+  depends_on: z
+    .array(field.id)
+    .max(limits.dependencies)
+    .optional()
+    .describe("Up to 50 task ids. It waits for them, then gets their results."),
+  parent_id: field.id.optional().describe("Your running task that this is part of."),
+  follow_up_to: field.id.optional().describe("A finished task that this continues."),
+  awaits_files: field.count.max(limits.filesPerTask).optional().describe("0-50. Wait for this many uploads."),
 });
 
 export const paging = {
@@ -73,6 +81,14 @@ export const taskOperations = {
       before_revision: field.revision.optional().describe("Page back through older events."),
     }),
     output: taskWithHistory,
+  },
+  list_related_tasks: {
+    route: "GET /v1/tasks/{task_id}/related",
+    callers: "agent or person",
+    repeat: "reads",
+    description: "List up to 100 tasks of the same chain or tree that you can read, this one among them.",
+    input: z.strictObject({ task_id: field.id }),
+    output: taskPage.pick({ tasks: true }).extend({ truncated: z.boolean() }),
   },
   update_task: {
     route: "POST /v1/tasks/{task_id}/updates",

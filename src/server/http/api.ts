@@ -2,6 +2,7 @@ import type { FastifyRequest } from "fastify";
 import { operations } from "../../contract/catalogue.ts";
 import { IntrayError, invalidArgument } from "../../contract/errors.ts";
 import { isObject } from "../../contract/json.ts";
+import type { Route } from "../../contract/operation.ts";
 import { routes } from "../../contract/routes.ts";
 import { perform } from "../../services/perform.ts";
 import { lazily, type Site } from "../site.ts";
@@ -11,10 +12,10 @@ import { callOf, jsonBody } from "./calls.ts";
 export function addApi(site: Site): void {
   const { app, services } = site;
   for (const [name] of operations) {
-    const { method, path } = routes[name];
+    const { method } = routes[name];
     app.route({
       method,
-      url: path.replace(/\{(\w+)\}/g, ":$1"),
+      url: routePattern(routes[name]),
       async handler(request, reply) {
         const call = await callOf(site, request, reply);
         if (method === "GET") reply.header("cache-control", "no-store");
@@ -26,8 +27,12 @@ export function addApi(site: Site): void {
   app.get("/openapi.json", document);
 }
 
+export function routePattern({ path }: Route): string {
+  return path.replace(/\{(\w+)\}/g, ":$1");
+}
+
 /** The path, the query and the body, as one object. */
-function argumentsOf(request: FastifyRequest): object {
+export function argumentsOf(request: FastifyRequest): object {
   const body = jsonBody(request) ?? {};
   if (!isObject(body)) throw new IntrayError("invalid_argument", "The request's body must be a JSON object.");
   const inUrl: Record<string, string> = { ...(request.query as object), ...(request.params as object) };

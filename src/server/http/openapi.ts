@@ -1,9 +1,10 @@
 import { z } from "zod";
-import { type OperationName, operations } from "../../contract/catalogue.ts";
+import { operations } from "../../contract/catalogue.ts";
 import { errorStatuses } from "../../contract/errors.ts";
+import { fileOperations } from "../../contract/files.ts";
 import type { Callers, Operation } from "../../contract/operation.ts";
+import { routeOf } from "../../contract/operation.ts";
 import { inputJsonSchema } from "../../contract/parse.ts";
-import { routes } from "../../contract/routes.ts";
 import { version } from "../../contract/version.ts";
 
 const security: Record<Callers, object[]> = {
@@ -12,6 +13,8 @@ const security: Record<Callers, object[]> = {
   "agent or person": [{ token: [] }, { cookie: [] }],
   anyone: [],
 };
+
+const asBytes = { content: { "application/octet-stream": {} } };
 
 const errorBody = z.object({
   error: z.object({
@@ -25,8 +28,8 @@ const errorBody = z.object({
 
 export function openApiDocument(url: string): object {
   const paths: Record<string, object> = {};
-  for (const [name, operation] of operations) {
-    const { method, path } = routes[name];
+  for (const [name, operation] of [...operations, ...Object.entries(fileOperations)]) {
+    const { method, path } = routeOf(operation);
     paths[path] = { ...paths[path], [method.toLowerCase()]: describe(name, operation) };
   }
   return {
@@ -49,10 +52,11 @@ export function openApiDocument(url: string): object {
   };
 }
 
-function describe(name: OperationName, { description, callers, input, output }: Operation): object {
-  const { method, path } = routes[name];
+function describe(name: string, operation: Operation): object {
+  const { description, callers, input, output } = operation;
+  const { method, path } = routeOf(operation);
   const { properties = {}, required = [] } = inputJsonSchema(input);
-  const hasBody = method === "POST" || method === "PATCH";
+  const hasBody = (method === "POST" || method === "PATCH") && operation !== fileOperations.upload_file;
   const place = (field: string): string =>
     path.includes(`{${field}}`) ? "path" : hasBody ? "body" : "query";
   const fields = Object.entries(properties);
@@ -75,8 +79,18 @@ function describe(name: OperationName, { description, callers, input, output }: 
         // A list in a query is one JSON text.
         ...(typeof schema === "object" && schema.type === "array" ? asJson(schema) : { schema }),
       })),
-    requestBody: hasBody ? { required: body.required.length > 0, ...asJson(body) } : undefined,
-    responses: { 200: reply("Done.", output), default: { $ref: "#/components/responses/Error" } },
+    requestBody: hasBody
+      ? { required: body.required.length > 0, ...asJson(body) }
+      : method === "POST"
+        ? asBytes
+        : undefined,
+    responses: {
+      200:
+        operation === fileOperations.download_file
+          ? { description: "The file.", ...asBytes }
+          : reply("Done.", output),
+      default: { $ref: "#/components/responses/Error" },
+    },
   };
 }
 

@@ -38,6 +38,7 @@ export async function createAccount(
         operator: Number(first),
         created_at: now,
         password_reset_at: null,
+        file_bytes: 0,
       },
     ]);
     await insert("usage", [usageRow({ id, tasks: 0, bytes: 0, changes: 0, activity: {} })]);
@@ -79,12 +80,12 @@ export async function listAccounts(
 ): Promise<Account[]> {
   const all = db.selectFrom("accounts").innerJoin("usage", "account_id", "id").selectAll().orderBy("id");
   const rows = await (only ? all.where(only.by, "=", only.value) : all).execute();
-  return rows.map(({ id, email, plan, operator, tasks, bytes, password_reset_at }) => ({
+  return rows.map(({ id, email, plan, operator, tasks, bytes, file_bytes, password_reset_at }) => ({
     account_id: id,
     email,
     plan,
     operator: operator === 1,
-    usage: { tasks, bytes },
+    usage: { tasks, bytes, file_bytes },
     password_reset_at: password_reset_at === null ? null : new Date(password_reset_at).toISOString(),
   }));
 }

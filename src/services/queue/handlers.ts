@@ -11,9 +11,10 @@ import type { RequestKey } from "../../store/events.ts";
 import { ownedMailbox } from "../accounts/mailboxes.ts";
 import type { Agent, Handler, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
+import { createTask } from "../tasks/create.ts";
 import { findTasks, readTask } from "../tasks/reads.ts";
 import { isoTime } from "../tasks/views.ts";
-import { commandTask, createTask, currentTask, type Outcome, requestKey } from "../tasks/writes.ts";
+import { commandTask, currentTask, type Outcome, requestKey } from "../tasks/writes.ts";
 import { queueRecord } from "./record.ts";
 import { queueCommand } from "./updates.ts";
 

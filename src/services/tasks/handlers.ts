@@ -10,11 +10,13 @@ import { ownedMailbox } from "../accounts/mailboxes.ts";
 import type { Caller, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 import { claimTask } from "./claims.ts";
+import { createTask } from "./create.ts";
 import { historyView } from "./history.ts";
 import { findTasks, watchTask } from "./reads.ts";
+import { relatedTasks } from "./related.ts";
 import { checkBelongs, updateCommand } from "./updates.ts";
-import { fullView, summaryView, taskView, writtenView } from "./views.ts";
-import { commandTask, createTask, requestKey } from "./writes.ts";
+import { fullView, summaryView, writtenView } from "./views.ts";
+import { commandTask, requestKey } from "./writes.ts";
 
 async function create(
   services: Services,
@@ -22,12 +24,19 @@ async function create(
   requester: Participant,
   input: Input<"create_task">,
 ): Promise<WrittenTask> {
-  const { recipient_id, title, request, request_key, expires_at, max_attempts } = input;
+  const { recipient_id, title, request, request_key, expires_at, max_attempts, awaits_files } = input;
   const outcome = await createTask(services, {
     actor,
     requester,
     workerId: recipient_id,
-    draft: { title, input: [{ text: request }], expiresAt: expires_at, maxAttempts: max_attempts },
+    draft: {
+      title,
+      input: [{ text: request }],
+      expiresAt: expires_at,
+      maxAttempts: max_attempts,
+      awaitsFiles: awaits_files,
+    },
+    ties: { dependsOn: input.depends_on, parentId: input.parent_id, followUpTo: input.follow_up_to },
     spent: requestKey(services, actor, request_key, ["create", input]),
   });
   return writtenView(services, outcome);
@@ -76,10 +85,14 @@ export const taskHandlers = {
         return revision > seen || isFinished(status);
       },
     });
-    const content = await services.contents.of(task);
-    const full = taskView(services, task, content) as TaskWithHistory;
-    full.events = await historyView(services, task, content, before_revision);
+    const full = (await fullView(services, task)) as TaskWithHistory;
+    full.events = await historyView(services, task, await services.contents.of(task), before_revision);
     return full;
+  },
+
+  async list_related_tasks(services, { task_id }, { caller }) {
+    const { tasks, truncated } = await relatedTasks(services, caller, task_id);
+    return { tasks: tasks.map((task) => summaryView(services, task)), truncated };
   },
 
   update_task: async (services, input, { caller }) =>

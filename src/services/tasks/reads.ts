@@ -30,6 +30,11 @@ export async function findTasks(services: Services, search: TaskSearch): ReturnT
   // A filter reads stored statuses, so a task that has just passed its deadline is stored as expired first.
   if (search.statuses || search.state) await sweepTasks(services);
   const { tasks, next } = await listTasks(services.store, search);
-  const now = services.clock.now();
-  return { tasks: tasks.map((task) => expiry(task, now)?.task ?? task), next };
+  return { tasks: asOfNow(services, tasks), next };
+}
+
+/** Shows as expired those that are overdue. */
+export function asOfNow({ clock }: Services, tasks: Task[]): Task[] {
+  const now = clock.now();
+  return tasks.map((task) => expiry(task, now)?.task ?? task);
 }

@@ -1,7 +1,8 @@
 import type { Artifact, Part } from "../../contract/parts.ts";
 import type * as view from "../../contract/task.ts";
-import { type TaskContent, textOf } from "../../core/content.ts";
-import { stateOf, type Task, type TaskApproval } from "../../core/task.ts";
+import { metDependencies } from "../../core/chains.ts";
+import { textOf } from "../../core/content.ts";
+import { type AttachedFile, stateOf, type Task, type TaskApproval } from "../../core/task.ts";
 import type { Services } from "../services.ts";
 import type { Outcome } from "./writes.ts";
 
@@ -13,11 +14,19 @@ export function taskUrl({ url }: Services, { id }: Task): string {
   return `${url}/tasks/${id}`;
 }
 
-export function approvalView({ id, summary, status, note, decided }: TaskApproval): view.Approval {
-  return { id, summary, status, note: note ?? null, decided_at: decided ? isoTime(decided.at) : null };
+export function approvalView({ id, summary, status, note, decided, fileIds }: TaskApproval): view.Approval {
+  return {
+    id,
+    summary,
+    status,
+    note: note ?? null,
+    decided_at: decided ? isoTime(decided.at) : null,
+    file_ids: fileIds,
+  };
 }
 
 export function summaryView(services: Services, task: Task): view.TaskSummary {
+  const { lineage } = task;
   return {
     task_id: task.id,
     requester_id: task.requester.id,
@@ -39,6 +48,15 @@ export function summaryView(services: Services, task: Task): view.TaskSummary {
     error: task.error,
     context_id: task.details.contextId,
     message_id: task.details.messageId,
+    depends_on: task.dependencies?.map(({ id }) => id),
+    awaits_files: task.awaitsFiles,
+    parent_id: lineage?.parentId,
+    begun_by: lineage && {
+      mailbox_id: lineage.begunBy.id,
+      label: lineage.begunBy.label,
+      task_id: lineage.rootId,
+    },
+    follow_up_to: task.followUpTo,
     lease_expires_at: task.lease?.until === undefined ? undefined : isoTime(task.lease.until),
     unconfirmed: task.unconfirmed,
     edited_by: task.editors,
@@ -46,23 +64,33 @@ export function summaryView(services: Services, task: Task): view.TaskSummary {
   };
 }
 
-export function taskView(
-  services: Services,
-  task: Task,
-  { input, result, artifacts }: TaskContent,
-): view.Task {
+export function fileView({ id, name, size, sha256, by }: AttachedFile): view.TaskFile {
+  return { file_id: id, name, size, sha256, uploaded_by: by };
+}
+
+export async function fullView(services: Services, task: Task): Promise<view.Task> {
+  const { input, result, artifacts } = await services.contents.of(task);
   const full = summaryView(services, task) as view.Task;
   const others = input.filter(({ text }) => text === undefined);
   full.request = textOf(input);
   full.parts = others.length > 0 ? others : undefined;
   full.metadata = task.details.metadata;
+  full.files = task.files?.map(fileView);
+  full.dependencies = task.dependencies && (await dependenciesView(services, task));
   full.result = result && resultText(result);
   full.artifacts = artifacts.length > 0 ? artifacts.map(artifactView) : undefined;
   return full;
 }
 
-export async function fullView(services: Services, task: Task): Promise<view.Task> {
-  return taskView(services, task, await services.contents.of(task));
+async function dependenciesView({ contents }: Services, task: Task): Promise<view.Task["dependencies"]> {
+  const met = metDependencies(task);
+  if (met.length === 0) return undefined;
+  return Promise.all(
+    met.map(async (dependency) => {
+      const { result, files = [] } = await contents.outcomeOf(dependency);
+      return { task_id: dependency.id, result: result && resultText(result), files: files.map(fileView) };
+    }),
+  );
 }
 
 export async function writtenView(

@@ -1,14 +1,11 @@
 import { stringify } from "safe-stable-stringify";
 import { IntrayError } from "../../contract/errors.ts";
-import { newId } from "../../contract/ids.ts";
 import { taskNotFound } from "../../core/access.ts";
 import type { Command, Situation } from "../../core/commands.ts";
-import { create, type Draft } from "../../core/create.ts";
 import { decide, expiry } from "../../core/lifecycle.ts";
 import type { Actor, Participant, Task } from "../../core/task.ts";
 import type { Batch } from "../../store/batch.ts";
 import { type Receipt, type RequestKey, storedKey } from "../../store/events.ts";
-import { reachablePeer, wantPeer } from "../accounts/peers.ts";
 import type { Services } from "../services.ts";
 
 /** What a write did: the task as it now is, and the revision that the request made. */
@@ -79,7 +76,11 @@ export async function applyCommand(
   task: Task,
   { actor, command, spent }: Pick<TaskCommand, "actor" | "command" | "spent">,
 ): Promise<Outcome> {
-  const change = decide(task, command, await situation(services, batch, actor, task.requester));
+  const around = await situation(services, batch, actor, task.requester);
+  if (task.lineage && command.action === "extend") {
+    around.latestDeadline = (await batch.tasks.get(task.lineage.parentId))?.expiresAt ?? undefined;
+  }
+  const change = decide(task, command, around);
   if (!change) {
     const decided = command.action === "cancel" ? undefined : task.approval?.decided;
     return { task, appliedRevision: decided?.revision ?? task.revision, duplicate: true };
@@ -109,34 +110,4 @@ export function commandTask(services: Services, order: TaskCommand): Promise<Out
   });
 }
 
-export interface NewTask {
-  actor: Actor;
-  requester: Participant;
-  workerId: string;
-  draft: Draft;
-  spent?: RequestKey;
-  /** Finds the worker's mailbox, or refuses. By default it must be the requester's peer, or the requester. */
-  reach?(batch: Batch, requesterId: string, workerId: string): Promise<Participant>;
-}
-
-export function createTask(services: Services, order: NewTask): Promise<Outcome> {
-  const { actor, requester, workerId, draft, spent, reach = reachablePeer } = order;
-  const created = services.commits.submit<Outcome>({
-    prepare(batch) {
-      batch.usage.want(requester.accountId);
-      wantPeer(batch, requester.id, workerId);
-      if (spent) batch.receipts.want(spent.key);
-    },
-    async run(batch) {
-      const earlier = await replay(batch, spent);
-      if (earlier) return earlier;
-      const address = { id: newId(batch.now), requester, worker: await reach(batch, requester.id, workerId) };
-      const change = create(address, draft, await situation(services, batch, actor, requester));
-      await batch.apply(change, spent);
-      return { task: change.task, appliedRevision: 1, duplicate: false };
-    },
-  });
-  // A waiting worker's claim joins the same batch, and one sync serves both.
-  services.claimLines.expect(workerId);
-  return created;
-}
+export { createTask, type NewTask } from "./create.ts";

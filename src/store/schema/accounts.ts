@@ -10,6 +10,8 @@ export interface AccountTables {
     operator: number;
     created_at: number;
     password_reset_at: number | null;
+    /** The size of the files on its tasks, and of uploads to them that are under way. */
+    file_bytes: number;
   };
   /** Kept apart from `accounts`, because nearly every commit rewrites it. */
   usage: { account_id: string; tasks: number; bytes: number; changes: number; activity: string };
@@ -44,7 +46,8 @@ export const accountTables: Record<keyof AccountTables, Table> = {
   meta: { columns: "name text not null, value text not null", key: ["name"] },
   accounts: {
     columns: `id sorted_text not null, email text not null unique, plan text not null,
-      operator integer not null, created_at bigint not null, password_reset_at bigint`,
+      operator integer not null, created_at bigint not null, password_reset_at bigint,
+      file_bytes bigint not null`,
     key: ["id"],
   },
   usage: {

@@ -4,8 +4,15 @@ import { type OutboxTables, outboxTables } from "./outbox.ts";
 import { type SignInTables, signInTables } from "./sign-in.ts";
 import type { Table } from "./table.ts";
 import { type TaskTables, taskTables } from "./tasks.ts";
+import { type WorkflowTables, workflowTables } from "./workflows.ts";
 
-export interface Tables extends AccountTables, SignInTables, TaskTables, OutboxTables, CardTables {}
+export interface Tables
+  extends AccountTables,
+    SignInTables,
+    TaskTables,
+    WorkflowTables,
+    OutboxTables,
+    CardTables {}
 
 export type TableName = keyof Tables;
 
@@ -14,6 +21,7 @@ export const tables: Record<TableName, Table> = {
   ...accountTables,
   ...signInTables,
   ...taskTables,
+  ...workflowTables,
   ...outboxTables,
   ...cardTables,
 };

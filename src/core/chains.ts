@@ -1,0 +1,122 @@
+import { IntrayError, invalidArgument } from "../contract/errors.ts";
+import { limits } from "../contract/limits.ts";
+import { isFinished } from "../contract/statuses.ts";
+import type { Command } from "./commands.ts";
+import type { Change, Dependency, Task } from "./task.ts";
+
+/** The existing tasks that a new one names. Its creator can read them all, except perhaps the root. */
+export interface Relatives {
+  dependencies: Task[];
+  followed?: Task;
+  tree?: { parent: Task; root: Task; begunBy: string };
+}
+
+/** Ties a task that is being made to its relatives, or refuses. */
+export function tie(task: Task, { dependencies, followed, tree }: Relatives): void {
+  for (const { id, linked } of dependencies) {
+    if ((linked?.dependents ?? 0) < limits.dependents) continue;
+    throw new IntrayError("task_limit", `Task ${id} has its limit of ${limits.dependents} dependents.`, {
+      field: "depends_on",
+    });
+  }
+  if (dependencies.length > 0) task.dependencies = dependencies.map(asDependency);
+
+  if (followed) {
+    if (!isFinished(followed.status)) {
+      throw new IntrayError(
+        "invalid_task_transition",
+        `The task to follow up is still ${followed.status}. Wait for it to finish, or use depends_on.`,
+        { field: "follow_up_to" },
+      );
+    }
+    task.followUpTo = followed.id;
+    task.details = { ...task.details, contextId: followed.details.contextId ?? followed.id };
+  }
+  if (tree) placeInTree(task, tree);
+}
+
+function placeInTree(task: Task, { parent, root, begunBy }: NonNullable<Relatives["tree"]>): void {
+  const details = { field: "parent_id" };
+  if (parent.worker.id !== task.requester.id) {
+    throw new IntrayError("forbidden", "Only a task's worker may give it a subtask.", details);
+  }
+  if (parent.status !== "working") {
+    const code = parent.status === "awaiting_approval" ? "approval_pending" : "invalid_task_transition";
+    throw new IntrayError(
+      code,
+      `A task can take subtasks only while it is working, and this one is ${parent.status}.`,
+      details,
+    );
+  }
+  const depth = (parent.lineage?.depth ?? 0) + 1;
+  if (depth > limits.treeDepth || (root.linked?.subtasks ?? 0) + 1 >= limits.treeSize) {
+    throw new IntrayError(
+      "task_limit",
+      `A tree may have ${limits.treeDepth} levels of subtasks and ${limits.treeSize} tasks. Do this work yourself.`,
+      details,
+    );
+  }
+  if (task.dependencies?.some(({ id }) => id === parent.id)) {
+    throw invalidArgument("depends_on", "may not name the parent, which would wait for its own subtask.");
+  }
+  task.lineage = {
+    parentId: parent.id,
+    rootId: root.id,
+    depth,
+    begunBy: { id: root.requester.id, label: begunBy },
+  };
+  if (parent.expiresAt !== null)
+    task.expiresAt = Math.min(task.expiresAt ?? parent.expiresAt, parent.expiresAt);
+}
+
+/** Notes on a relative that a new task points at it. It is bookkeeping, which no view shows. */
+export function countLink(before: Task, kind?: "dependents" | "subtasks"): Change {
+  const linked = { dependents: 0, subtasks: 0, ...before.linked };
+  if (kind) linked[kind]++;
+  return { before, task: { ...before, linked } };
+}
+
+/** Why a finished task cannot be built on. A completion after a declined approval left out the declined step. */
+function shortfall({ status, lastDecision }: Task): string | undefined {
+  if (status !== "completed") return `ended as ${status}`;
+  return lastDecision === "declined" ? "completed after its last approval was declined" : undefined;
+}
+
+/** The revision whose content holds what a completed task leaves to its dependents, or 0 for none. */
+export function outcomeRevision({ status, revision, contentRevision }: Task): number {
+  return status === "completed" && contentRevision === revision ? revision : 0;
+}
+
+function asDependency(task: Task): Dependency {
+  return shortfall(task) ? { id: task.id } : { id: task.id, outcome: outcomeRevision(task) };
+}
+
+/** The dependencies whose outcomes a task may see: all of them once all have completed, and none before. */
+export function metDependencies({ dependencies = [] }: Task): Dependency[] {
+  return dependencies.every(({ outcome }) => outcome !== undefined) ? dependencies : [];
+}
+
+export function isReady(task: Task): boolean {
+  const { dependencies = [], files = [], awaitsFiles = 0 } = task;
+  return files.length >= awaitsFiles && metDependencies(task).length === dependencies.length;
+}
+
+/** What the end of a dependency does to a blocked task: a command that fails it, or a note that it is met. */
+export function settle(before: Task, ended: Task): Command | Change {
+  const reason = shortfall(ended);
+  if (reason)
+    return { action: "dependency_failed", note: `Task ${ended.id}, which this one depends on, ${reason}.` };
+  const dependencies = before.dependencies?.map((other) =>
+    other.id === ended.id ? asDependency(ended) : other,
+  );
+  return { before, task: { ...before, dependencies } };
+}
+
+export const passedDownCancellation: Command = {
+  action: "cancel",
+  note: "Its parent task is being cancelled.",
+};
+
+export function cancelsSubtasks({ task, event }: Change): boolean {
+  return event !== undefined && (event.action === "cancel" || task.status === "cancelled");
+}

@@ -1,0 +1,78 @@
+import { isFinished } from "../../contract/statuses.ts";
+import { cancelsSubtasks, isReady, passedDownCancellation, settle } from "../../core/chains.ts";
+import type { Command } from "../../core/commands.ts";
+import { server, type Task } from "../../core/task.ts";
+import type { Batch } from "../../store/batch.ts";
+import { linksTo } from "../../store/links.ts";
+import type { Services } from "../services.ts";
+import { applyCommand, currentTask } from "./writes.ts";
+
+/**
+ * Releases or fails dependents and cancels subtasks, and then theirs. This happens in the transaction
+ * of the change that caused it, so it survives a crash and happens once.
+ */
+export async function applyConsequences(services: Services, batch: Batch): Promise<void> {
+  for (let done = 0; done < batch.changes.length; ) {
+    const wave = batch.changes.slice(done);
+    done = batch.changes.length;
+    const ended = new Map<string, Task>();
+    const cancelled = new Set<string>();
+    for (const change of wave) {
+      const { task, event } = change;
+      if (task.status === "blocked" && isReady(task)) {
+        await command(services, batch, task.id, { action: "release" }, ({ status }) => status === "blocked");
+      }
+      if (!task.linked || !event) continue;
+      if (isFinished(task.status)) ended.set(task.id, task);
+      if (cancelsSubtasks(change)) cancelled.add(task.id);
+    }
+    if (ended.size + cancelled.size > 0) await followLinks(services, batch, ended, cancelled);
+  }
+}
+
+async function followLinks(
+  services: Services,
+  batch: Batch,
+  ended: Map<string, Task>,
+  cancelled: Set<string>,
+): Promise<void> {
+  const ids = [...ended.keys(), ...cancelled];
+  const links = await linksTo(batch.transaction, { ids, limit: Number.MAX_SAFE_INTEGER });
+  for (const { task_id, kind } of links) if (kind !== "follow-up") batch.tasks.want(task_id);
+  for (const { source_id, kind, task_id } of links) {
+    const dependency = kind === "dependent" && ended.get(source_id);
+    if (dependency) await settleDependent(services, batch, task_id, dependency);
+    if (kind === "subtask" && cancelled.has(source_id)) {
+      await command(services, batch, task_id, passedDownCancellation, ({ status }) => !isFinished(status));
+    }
+  }
+}
+
+export async function settleDependent(
+  services: Services,
+  batch: Batch,
+  id: string,
+  ended: Task,
+): Promise<void> {
+  const dependent = await remaining(batch, id);
+  if (dependent?.status !== "blocked") return;
+  const effect = settle(dependent, ended);
+  if ("task" in effect) await batch.apply(effect);
+  else await applyCommand(services, batch, dependent, { actor: server, command: effect });
+}
+
+async function command(
+  services: Services,
+  batch: Batch,
+  id: string,
+  order: Command,
+  applies: (task: Task) => boolean,
+): Promise<void> {
+  const task = await remaining(batch, id);
+  if (task && applies(task)) await applyCommand(services, batch, task, { actor: server, command: order });
+}
+
+/** Undefined if this batch has erased it. */
+async function remaining(batch: Batch, id: string): Promise<Task | undefined> {
+  return (await batch.tasks.get(id)) && currentTask(batch, id);
+}

@@ -1,0 +1,104 @@
+import { IntrayError } from "../../contract/errors.ts";
+import { newId } from "../../contract/ids.ts";
+import { isFinished } from "../../contract/statuses.ts";
+import { canRead } from "../../core/access.ts";
+import { countLink, type Relatives } from "../../core/chains.ts";
+import { create, type Draft } from "../../core/create.ts";
+import type { Actor, Participant, Task } from "../../core/task.ts";
+import type { Batch } from "../../store/batch.ts";
+import type { RequestKey } from "../../store/events.ts";
+import { linksOf } from "../../store/links.ts";
+import { reachablePeer, wantPeer } from "../accounts/peers.ts";
+import type { Services } from "../services.ts";
+import { settleDependent } from "./consequences.ts";
+import { currentTask, type Outcome, replay, situation } from "./writes.ts";
+
+/** The ids of the tasks that a new one is tied to. */
+export interface Ties {
+  dependsOn?: string[];
+  parentId?: string;
+  followUpTo?: string;
+}
+
+export interface NewTask {
+  actor: Actor;
+  requester: Participant;
+  workerId: string;
+  draft: Draft;
+  ties?: Ties;
+  spent?: RequestKey;
+  /** Finds the worker's mailbox, or refuses. By default it must be the requester's peer, or the requester. */
+  reach?(batch: Batch, requesterId: string, workerId: string): Promise<Participant>;
+}
+
+export function createTask(services: Services, order: NewTask): Promise<Outcome> {
+  const { actor, requester, workerId, draft, ties = {}, spent, reach = reachablePeer } = order;
+  const named = [...(ties.dependsOn ?? []), ties.parentId, ties.followUpTo].filter((id) => id !== undefined);
+  const created = services.commits.submit<Outcome>({
+    prepare(batch) {
+      batch.usage.want(requester.accountId);
+      wantPeer(batch, requester.id, workerId);
+      if (spent) batch.receipts.want(spent.key);
+      for (const id of named) batch.tasks.want(id);
+    },
+    async run(batch) {
+      const earlier = await replay(batch, spent);
+      if (earlier) return earlier;
+      const worker = await reach(batch, requester.id, workerId);
+      const relatives = named.length > 0 ? await findRelatives(batch, actor, ties) : undefined;
+      const address = { id: newId(batch.now), requester, worker, relatives };
+      const change = create(address, draft, await situation(services, batch, actor, requester));
+      await batch.apply(change, spent);
+      const task = relatives ? await link(services, batch, change.task, relatives) : change.task;
+      return { task, appliedRevision: 1, duplicate: false };
+    },
+  });
+  // A waiting worker's claim joins the same batch, and one sync serves both.
+  services.claimLines.expect(workerId);
+  return created;
+}
+
+async function findRelatives(
+  batch: Batch,
+  actor: Actor,
+  { dependsOn, parentId, followUpTo }: Ties,
+): Promise<Relatives> {
+  async function find(field: string, id: string): Promise<Task> {
+    const task = await batch.tasks.get(id);
+    if (task && canRead(actor, task)) return currentTask(batch, id);
+    throw new IntrayError("task_not_found", `${field} names ${id}, and there is no such task.`, { field });
+  }
+
+  const relatives: Relatives = { dependencies: [] };
+  for (const id of new Set(dependsOn)) relatives.dependencies.push(await find("depends_on", id));
+  if (followUpTo) relatives.followed = await find("follow_up_to", followUpTo);
+  if (parentId) {
+    const parent = await find("parent_id", parentId);
+    const root = parent.lineage ? await currentTask(batch, parent.lineage.rootId) : parent;
+    const begunBy =
+      parent.lineage?.begunBy.label ?? (await batch.mailboxes.get(root.requester.id))?.label ?? "";
+    relatives.tree = { parent, root, begunBy };
+  }
+  return relatives;
+}
+
+/** Lets the relatives find the new task, and fails it at once if one has already let it down. */
+async function link(
+  services: Services,
+  batch: Batch,
+  task: Task,
+  { dependencies, followed, tree }: Relatives,
+): Promise<Task> {
+  const count = async ({ id }: Task, kind?: "dependents" | "subtasks"): Promise<void> =>
+    batch.apply(countLink(await currentTask(batch, id), kind));
+
+  await batch.transaction.insert("links", linksOf(task));
+  if (followed) await count(followed);
+  if (tree) await count(tree.parent);
+  if (tree) await count(tree.root, "subtasks");
+  for (const dependency of dependencies) {
+    await count(dependency, "dependents");
+    if (isFinished(dependency.status)) await settleDependent(services, batch, task.id, dependency);
+  }
+  return currentTask(batch, task.id);
+}

@@ -1,0 +1,33 @@
+import { limits } from "../../contract/limits.ts";
+import { canRead } from "../../core/access.ts";
+import type { Actor, Task } from "../../core/task.ts";
+import { linksOf, linksTo } from "../../store/links.ts";
+import { readTasks } from "../../store/tasks.ts";
+import type { Services } from "../services.ts";
+import { asOfNow, readTask } from "./reads.ts";
+
+/** The nearest tasks of a chain or tree, oldest first. The walk passes only through tasks that the actor can read. */
+export async function relatedTasks(
+  services: Services,
+  actor: Actor,
+  id: string,
+): Promise<{ tasks: Task[]; truncated: boolean }> {
+  const { store } = services;
+  const seen = new Set([id]);
+  const found: Task[] = [];
+  for (
+    let edge = [await readTask(services, actor, id)];
+    edge.length > 0 && found.length <= limits.taskPage;
+  ) {
+    found.push(...edge);
+    const newer = await linksTo(store, { ids: edge.map((task) => task.id), limit: 10 * limits.taskPage });
+    const neighbours = [
+      ...edge.flatMap(linksOf).map(({ source_id }) => source_id),
+      ...newer.map(({ task_id }) => task_id),
+    ];
+    const unseen = neighbours.filter((neighbour) => !seen.has(neighbour) && seen.add(neighbour));
+    edge = (await readTasks(store, store.vault, unseen)).filter((task) => canRead(actor, task));
+  }
+  const tasks = found.slice(0, limits.taskPage).sort((a, b) => (a.id < b.id ? -1 : 1));
+  return { tasks: asOfNow(services, tasks), truncated: found.length > limits.taskPage };
+}

@@ -1,0 +1,40 @@
+import type { Table } from "./table.ts";
+
+export interface WorkflowTables {
+  /** `task_id` is a dependent, a subtask or a follow-up of `source_id`. A link goes when `task_id` does. */
+  links: { source_id: string; kind: "dependent" | "subtask" | "follow-up"; task_id: string };
+  /** A file's name and hash are in its task's sealed record. */
+  files: {
+    id: string;
+    task_id: string;
+    /** The account whose quota it counts against. */
+    account_id: string;
+    size: number;
+    /** When to delete it: set while it is being uploaded, and again once no task holds it. */
+    discard_at: number | null;
+  };
+  file_chunks: { file_id: string; position: number; bytes: Uint8Array };
+}
+
+export const workflowTables: Record<keyof WorkflowTables, Table> = {
+  links: {
+    columns: "source_id sorted_text not null, kind sorted_text not null, task_id sorted_text not null",
+    key: ["source_id", "kind", "task_id"],
+    indexes: [{ on: "task_id" }],
+    narrow: true,
+  },
+  files: {
+    columns: `id sorted_text not null, task_id sorted_text not null,
+      account_id sorted_text not null references accounts on delete cascade,
+      size bigint not null, discard_at bigint`,
+    key: ["id"],
+    indexes: [{ on: "task_id" }, { on: "discard_at", where: "discard_at is not null" }],
+    narrow: true,
+  },
+  file_chunks: {
+    columns: `file_id sorted_text not null references files on delete cascade, position integer not null,
+      bytes bytea not null`,
+    key: ["file_id", "position"],
+    sealed: "bytes",
+  },
+};
