@@ -20,7 +20,8 @@ export function checkRole(task: Task, { action }: Command, rule: Rule, actor: Ac
   if (!canRead(actor, task)) throw taskNotFound();
   const role = rule.by.find((candidate) => plays(candidate, actor, task));
   if (!role) {
-    const allowed = rule.by.map((candidate) => whoIs[candidate]).join(" or ");
+    const callers = rule.by.length > 1 ? rule.by.filter((candidate) => candidate !== "server") : rule.by;
+    const allowed = callers.map((candidate) => whoIs[candidate]).join(" or ");
     throw new IntrayError("forbidden", `Only ${allowed} may ${action} this task.`);
   }
   return role === "orchestrator" && plays("requester", actor, task) ? "requester" : role;

@@ -27,7 +27,7 @@ export const lifecycle: Record<Exclude<Command["action"], "transition">, Rule> =
   request_approval: { by: worker, moves: from(running, "awaiting_approval") },
   request_input: { by: worker, moves: from(running, "awaiting_input") },
   complete: { by: worker, moves: from([...running, "cancel_requested"], "completed") },
-  fail: { by: worker, moves: from(unfinishedStatuses, "failed") },
+  fail: { by: ["worker", "server"], moves: from(unfinishedStatuses, "failed") },
   cancelled: { by: worker, moves: from(unfinishedStatuses, "cancelled") },
   renew: {
     by: worker,

@@ -53,12 +53,15 @@ function inOurWords(error: unknown): unknown {
   );
 }
 
+/** Monitors call each server by a name of its own. One of these tells nothing, and the other needs a token. */
+const monitored = ["/healthz", "/metrics"];
+
 /** Stops another site's pages from using a visitor's browser to reach us, by DNS rebinding or directly. */
 function foreignRequest(
   url: string,
-  { headers: { host = "", origin } }: FastifyRequest,
+  { url: path, headers: { host = "", origin } }: FastifyRequest,
 ): IntrayError | undefined {
-  if (!url.endsWith(`//${host}`) && !isOurHost(url, host)) {
+  if (!url.endsWith(`//${host}`) && !isOurHost(url, host) && !monitored.includes(path)) {
     return new IntrayError(
       "forbidden",
       "Intray does not answer to this host name. Start it with --url set to this address.",

@@ -5,7 +5,7 @@ import type { PlanName } from "../../contract/plans.ts";
 import type { Connection, Transaction } from "../../store/engine.ts";
 import { usageRow } from "../../store/usage.ts";
 import type { Services } from "../services.ts";
-import { invite, redeem } from "./invitations.ts";
+import { findInvitation, invite, redeem } from "./invitations.ts";
 
 export interface NewAccount {
   email: string;
@@ -20,6 +20,8 @@ export async function createAccount(
   { email, password, plan, token }: NewAccount,
 ): Promise<Account> {
   const id = newId(clock.now());
+  // Hashing is dear on purpose, so a stranger with no link must not be able to ask for it.
+  if (token !== undefined) await findInvitation(store, token, ["setup", "sign-up"], clock.now());
   const passwordHash = await hashPassword(password);
   return store.write(async (transaction) => {
     const { db, insert } = transaction;

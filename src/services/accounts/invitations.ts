@@ -1,6 +1,6 @@
 import { IntrayError } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
-import type { Transaction } from "../../store/engine.ts";
+import type { Connection, Transaction } from "../../store/engine.ts";
 import type { Tables } from "../../store/schema/index.ts";
 import { hashToken, newToken } from "../../store/vault.ts";
 import type { Services } from "../services.ts";
@@ -27,20 +27,31 @@ export function invite(
   });
 }
 
-/** Uses an invitation up. If the transaction then fails, it is still good. */
-export async function redeem(
-  { db }: Transaction,
+export async function findInvitation(
+  { db }: Connection,
   token: string,
   purposes: Invitation["purpose"][],
   now: number,
 ): Promise<Invitation> {
   const invitation = await db
-    .deleteFrom("invitations")
+    .selectFrom("invitations")
+    .selectAll()
     .where("token_hash", "=", hashToken(token))
     .where("purpose", "in", purposes)
     .where("expires_at", ">", now)
-    .returningAll()
     .executeTakeFirst();
   if (invitation) return invitation;
   throw new IntrayError("not_found", "That invitation is wrong, used or out of date. Ask for a new one.");
+}
+
+/** Uses an invitation up. If the transaction then fails, it is still good. */
+export async function redeem(
+  transaction: Transaction,
+  token: string,
+  purposes: Invitation["purpose"][],
+  now: number,
+): Promise<Invitation> {
+  const invitation = await findInvitation(transaction, token, purposes, now);
+  await transaction.db.deleteFrom("invitations").where("token_hash", "=", invitation.token_hash).execute();
+  return invitation;
 }

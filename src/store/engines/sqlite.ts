@@ -30,14 +30,20 @@ export function openSqlite(file: string): Engine {
   const topics = new Set<string>();
   const prepare = preparer(writer);
 
+  /** A full disk rolls the transaction back by itself, and statements after that would each commit alone. */
+  const prepareWithin: Prepare = (sql) => {
+    if (!writer.isTransaction) throw new Error("The transaction was rolled back.");
+    return prepare(sql);
+  };
+
   function runForEach(sql: string, columns: string[], rows: object[]): void {
-    const { statement } = prepare(sql);
+    const { statement } = prepareWithin(sql);
     for (const row of rows as Record<string, null>[])
       statement.run(...columns.map((name) => row[name] ?? null));
   }
 
   const transaction: Transaction = {
-    ...connectionOver("sqlite", queryWith(prepare)),
+    ...connectionOver("sqlite", queryWith(prepareWithin)),
     announce: (topic) => topics.add(topic),
     async insert(table, rows) {
       if (!rows[0]) return;
