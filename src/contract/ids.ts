@@ -1,4 +1,3 @@
-let lastTime = 0;
 let counter = 0;
 let origin = "";
 
@@ -13,16 +12,13 @@ export function idPrefix(time: number): string {
 }
 
 /**
- * 32 hex characters that sort by creation: the time, a counter within the millisecond, and randomness.
+ * 32 hex characters that sort by creation: the time, a counter, and randomness.
  * Ordered ids keep index writes on a few pages. They are unique, not secret.
  */
 export function newId(now: number): string {
-  if (now !== lastTime) {
-    lastTime = now;
-    counter = 0;
-  }
-  origin ||= randomHex(7);
-  return idPrefix(now) + (counter++).toString(16).padStart(6, "0") + origin;
+  origin ||= randomHex(5);
+  // The counter never starts again, because callers do not come in order: a batch keeps the time that it began.
+  return idPrefix(now) + (counter++).toString(16).padStart(10, "0") + origin;
 }
 
 export const idPattern = /^[0-9a-f]{32}$/;

@@ -16,9 +16,9 @@ export const engines = inject("postgres") ? ["sqlite", "postgres"] : ["sqlite"];
 export const password = "correct horse battery";
 
 /** A folder that is removed after the test. */
-export function scratchFolder() {
+export function scratchFolder(atEnd = onTestFinished) {
   const folder = mkdtempSync(join(tmpdir(), "intray-test-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  atEnd(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
 
@@ -29,9 +29,15 @@ export function scratchDatabase() {
 /**
  * A server in this process, on throwaway data, stopped after the test. `engine` is "sqlite" or "postgres";
  * other options go to the server. The test fails if the server logs an error, unless it `expectsErrors`.
+ * To keep it for several tests, give an `atEnd` that collects the steps of its clean-up.
  */
-export async function startIntray({ engine = "sqlite", expectsErrors = false, ...overrides } = {}) {
-  const folder = scratchFolder();
+export async function startIntray({
+  engine = "sqlite",
+  expectsErrors = false,
+  atEnd = onTestFinished,
+  ...overrides
+} = {}) {
+  const folder = scratchFolder(atEnd);
   const log: string[] = [];
   const options = {
     data: join(folder, "data"),
@@ -110,7 +116,7 @@ export async function startIntray({ engine = "sqlite", expectsErrors = false, ..
     },
   };
 
-  onTestFinished(async () => {
+  atEnd(async () => {
     await intray.stop();
     const errors = log.filter((line) => JSON.parse(line).level >= 50);
     if (errors.length > 0 && !expectsErrors) throw new Error(`The server logged errors:\n${errors.join("")}`);
