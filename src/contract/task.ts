@@ -83,6 +83,14 @@ export const task = taskSummary.extend({
     .optional(),
 });
 
+const signature = z.object({
+  passkey_id: z.string(),
+  public_key: z.string().describe("COSE, in base64url like the fields that follow."),
+  authenticator_data: z.string(),
+  client_data_json: z.string(),
+  signature: z.string(),
+});
+
 export const taskEvent = z.object({
   revision: z.int(),
   actor: z.enum(roles),
@@ -97,6 +105,7 @@ export const taskEvent = z.object({
     .pick({ id: true, status: true })
     .optional()
     .describe("The approval that this revision asked for, decided or withdrew."),
+  signature: signature.optional().describe("The passkey assertion that came with a decision."),
   earlier: z
     .object({ title: z.string().optional(), request: z.string().optional() })
     .optional()
@@ -129,6 +138,7 @@ export const writtenTask = task.extend(receipt.shape);
 export const taskPage = z.object({ tasks: z.array(taskSummary), next_cursor: z.string().nullable() });
 
 export type Approval = z.output<typeof approval>;
+export type Signature = z.output<typeof signature>;
 export type Question = z.output<typeof question>;
 export type TaskError = z.output<typeof taskError>;
 export type TaskFile = z.output<typeof taskFile>;

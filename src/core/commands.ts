@@ -1,7 +1,7 @@
 import type { NewArtifact, Part } from "../contract/parts.ts";
 import type { Plan } from "../contract/plans.ts";
 import type { Action, State } from "../contract/statuses.ts";
-import type { TaskError } from "../contract/task.ts";
+import type { Signature, TaskError } from "../contract/task.ts";
 import type { Actor, AttachedFile, Details } from "./task.ts";
 
 /** What someone asks of an existing task. Each action reads the fields that concern it. */
@@ -18,6 +18,7 @@ export interface Command {
   error?: TaskError;
   options?: string[];
   approvalId?: string;
+  signature?: Signature;
   expiresAt?: number;
   /** Where a `transition` goes. */
   state?: State;

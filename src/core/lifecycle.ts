@@ -94,6 +94,7 @@ function revise(before: Task, step: Step, bytes: number): Change {
     at: step.at,
     note,
     authRequired: task.authRequired,
+    signature: step.command.signature,
   };
   if (task.approval && task.approval !== before.approval) {
     event.approval = { id: task.approval.id, status: task.approval.status };

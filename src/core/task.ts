@@ -1,6 +1,6 @@
 import type { NewArtifact, Part } from "../contract/parts.ts";
 import { type Action, type Role, type State, type Status, statusTable } from "../contract/statuses.ts";
-import type { Approval, Question, TaskError } from "../contract/task.ts";
+import type { Approval, Question, Signature, TaskError } from "../contract/task.ts";
 
 /** Who is acting. An orchestrator is a mailbox that is using another queue of its own account. */
 export type Actor =
@@ -143,6 +143,7 @@ export interface TaskEvent {
   note?: string;
   authRequired?: true;
   approval?: { id: string; status: Approval["status"] };
+  signature?: Signature;
 }
 
 /** What a command does to a task. Without an `event` it is bookkeeping, and nobody is told. */

@@ -36,14 +36,16 @@ export function storedKey(vault: Vault, senderId: string, key: string): string {
 }
 
 export function eventRow(vault: Vault, taskId: string, event: StoredEvent, spent?: RequestKey): EventRow {
-  const { revision, note, ...facts } = event;
+  const { revision, note, signature, ...facts } = event;
+  // A signature holds a hash of the proposal, against which a reader could test guesses.
+  const secret = signature ? { note, signature } : note;
   return {
     task_id: taskId,
     revision,
     request_key: spent?.key ?? null,
     fingerprint: spent?.fingerprint ?? null,
     facts: JSON.stringify(facts),
-    note: note === undefined ? null : vault.seal(["events", taskId, revision], note),
+    note: secret === undefined ? null : vault.seal(["events", taskId, revision], secret),
   };
 }
 
@@ -53,8 +55,9 @@ export function openEvent(
 ): StoredEvent {
   const event: StoredEvent = JSON.parse(facts);
   event.revision = revision;
-  if (note) event.note = vault.open(["events", task_id, revision], note);
-  return event;
+  if (!note) return event;
+  const secret = vault.open<string | Partial<TaskEvent>>(["events", task_id, revision], note);
+  return Object.assign(event, typeof secret === "string" ? { note: secret } : secret);
 }
 
 const selectEvents = statement(({ db }, { id, first, last }: { id: string; first: number; last: number }) =>

@@ -170,6 +170,7 @@ export const taskOperations = {
       approval_id: field.id,
       decision: z.enum(["approved", "declined"]),
       note,
+      assertion: field.anyObject.optional().describe("A passkey's answer to challenge_passkey."),
     }),
     output: writtenTask,
   },

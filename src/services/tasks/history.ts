@@ -33,6 +33,7 @@ export async function historyView(
     attempt: event.attempt,
     created_at: isoTime(event.at),
     approval: event.approval,
+    signature: event.signature,
     earlier: event.action === "edit" ? replacedAt(task, content, event.revision) : undefined,
     notification: {
       stage: event.messageId ? "stored" : "none",
