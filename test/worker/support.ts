@@ -1,0 +1,139 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { onTestFinished, vi } from "vitest";
+import { followTask, isFinished } from "../../src/client/index.ts";
+import { readConfig } from "../../src/worker/config.ts";
+import { runWorker } from "../../src/worker/run.ts";
+import { workerStatus } from "../../src/worker/status.ts";
+import { scratchFolder, team } from "../support/intray.ts";
+import { sendTask } from "../support/tasks.ts";
+
+export const intrayCommand = fileURLToPath(new URL("../../dist/intray.js", import.meta.url));
+export const scriptedAgent = fileURLToPath(new URL("scripted-agent.mjs", import.meta.url));
+
+/** Settings for a worker whose command is a shell that runs the request. */
+export const shell = { agent: "command", executable: "sh", args: [] };
+
+/** For what happens on disk or in the process table, where there is no event to wait for. */
+export const eventually = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 10 });
+
+export const script = (...turns) => `SCRIPT ${JSON.stringify(turns)}`;
+export const call = (name, args) => ({ call: [name, args] });
+export const finish = (result, more = {}) => call("finish", { outcome: "completed", result, ...more });
+export const runs = (command, more = {}) => ({ permit: { kind: "execute", rawInput: { command, ...more } } });
+
+/** A worker for `mailbox` that is configured but not started. Its agent is the scripted one by default. */
+export function configureWorker(mailbox, settings) {
+  const folder = realpathSync(scratchFolder());
+  const [workspace, file, diary] = ["workspace", "worker.json", "diary"].map((name) => join(folder, name));
+  mkdirSync(workspace);
+  const { flags = [], ...rest } = settings;
+  const agent = { agent: "acp", executable: process.execPath, args: [scriptedAgent, diary, ...flags] };
+  writeFileSync(
+    file,
+    JSON.stringify({ mailboxConfig: mailbox.configFile, workspace: "workspace", ...agent, ...rest }),
+  );
+
+  return {
+    folder,
+    workspace,
+    file,
+    status: () => workerStatus(readConfig(file)),
+
+    /** What the scripted agent has recorded: each event that has `field`, or with `whole` unset just that field. */
+    diary(field, whole = false) {
+      const lines = existsSync(diary) ? readFileSync(diary, "utf8").split("\n").slice(0, -1) : [];
+      const events = lines.map((line) => JSON.parse(line)).filter((event) => field in event);
+      return whole ? events : events.map((event) => event[field]);
+    },
+
+    /** Runs the worker in this process. */
+    start() {
+      const stopping = new AbortController();
+      const log = [];
+      const running = runWorker(readConfig(file), { signal: stopping.signal, log: (line) => log.push(line) });
+      const ended = running.catch((error) => error);
+      onTestFinished(async () => {
+        stopping.abort();
+        await ended;
+      });
+      return {
+        log,
+        ended,
+        stop() {
+          stopping.abort();
+          return running;
+        },
+      };
+    },
+
+    /** Runs the worker as a process of its own, so that it can be killed. */
+    spawn(env = process.env) {
+      const args = [intrayCommand, "worker", "run", "--config", file];
+      const child = spawn(process.execPath, args, { env, stdio: ["ignore", "ignore", "inherit"] });
+      const exited = once(child, "exit");
+      const kill = async (signal) => {
+        child.kill(signal);
+        await exited;
+      };
+      onTestFinished(() => kill("SIGTERM"));
+      return { kill };
+    },
+  };
+}
+
+/** A team whose worker mailbox has an automatic worker, not yet started, that takes the requester's tasks. */
+export async function workerTeam(settings = {}, options = {}) {
+  const members = await team(options);
+  const { requester, worker } = members;
+  return {
+    ...members,
+    ...configureWorker(worker, { allowedPeers: [requester.id], ...settings }),
+    send: (request, fields = {}) => sendTask(members, { request, ...fields }),
+    reaches: (task, status) => reaches(requester, task, status),
+    async run(request, fields = {}) {
+      return reaches(requester, await sendTask(members, { request, ...fields }));
+    },
+  };
+}
+
+export async function startedTeam(settings = {}, options = {}) {
+  const members = await workerTeam(settings, options);
+  return { ...members, running: members.start() };
+}
+
+/** The task once it has `status` at a later revision than the one given, or once it has finished. */
+export async function reaches(client, { task_id, revision }, status = undefined) {
+  for await (const task of followTask(client, task_id)) {
+    if (task.status === status && task.revision > revision) return task;
+    if (!isFinished(task.status)) continue;
+    if (status) throw new Error(`Expected ${status}, but the task is ${task.status}: ${task.note}`);
+    return task;
+  }
+}
+
+export function isAlive(pid) {
+  try {
+    return !execFileSync("ps", ["-o", "state=", "-p", String(pid)], { encoding: "utf8" }).startsWith("Z");
+  } catch {
+    return false;
+  }
+}
+
+export function git(cwd, ...args) {
+  const identity = ["-c", "user.name=Owner", "-c", "user.email=owner@example.com"];
+  return execFileSync("git", [...identity, ...args], { cwd, encoding: "utf8", stdio: "pipe" });
+}
+
+export function commitFiles(folder, files) {
+  git(folder, "init");
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(join(folder, name, ".."), { recursive: true });
+    writeFileSync(join(folder, name), text);
+  }
+  git(folder, "add", ".");
+  git(folder, "commit", "-m", "Begin");
+}
