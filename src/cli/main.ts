@@ -5,6 +5,7 @@ import { addAdminCommands } from "./admin/commands.ts";
 import { addServeCommand } from "./serve/command.ts";
 import { reportFailure } from "./terminal/failure.ts";
 import { preferJson } from "./terminal/output.ts";
+import { addWorkerCommands } from "./worker.ts";
 
 // Declaring a command costs next to nothing: each one imports what it needs only when it runs.
 const intray = new Command("intray")
@@ -16,6 +17,7 @@ const intray = new Command("intray")
   .showHelpAfterError("Add --help for the options and some examples.");
 
 addServeCommand(intray.command("serve"));
+addWorkerCommands(intray.command("worker"));
 addAdminCommands(intray.command("admin"));
 
 intray.parseAsync().catch(reportFailure);

@@ -38,7 +38,7 @@ async function copyOut({ folder, worker }: Job, path: string, target: string): P
   const locate = (): string => {
     const real = realPathFrom(folder, path);
     if (!isInside(folder, real)) throw new Error("it is outside the workspace");
-    if (worker.hidden.some((hidden) => isInside(hidden, real)))
+    if (worker.hidden().some((hidden) => isInside(hidden, real)))
       throw new Error("it is one of the worker's own files");
     return real;
   };

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import which from "which";
+import type { AgentName } from "./choices.ts";
 import { type Config, mistake } from "./config.ts";
 import type { Job } from "./job.ts";
 import type { Program } from "./processes.ts";
@@ -18,6 +19,11 @@ export function findExecutable({
     ? "Check its path, and that it is executable."
     : `Install it with \`${install}\`.`;
   throw mistake(file, `cannot find the program ${wanted}. ${advice}`);
+}
+
+export function isInstalled(agent: AgentName): boolean {
+  const { command } = profiles[agent];
+  return command !== undefined && which.sync(command, { nothrow: true }) !== null;
 }
 
 /** The agent as it is started for a job. The configuration's `args` come after the profile's own. */

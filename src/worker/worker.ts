@@ -5,7 +5,7 @@ import { type Config, checkWorkspace, readCredential } from "./config.ts";
 import { Connection } from "./connection.ts";
 import { Conversations } from "./conversations.ts";
 import { Journal } from "./journal.ts";
-import { realPath } from "./paths.ts";
+import { allBut, isInside, realPath } from "./paths.ts";
 import { type Announcement, announce } from "./presence.ts";
 import { environmentWithout } from "./processes.ts";
 import { findExecutable } from "./program.ts";
@@ -18,7 +18,7 @@ export interface Worker {
   executable: string;
   environment: NodeJS.ProcessEnv;
   /** The files and folders that agents are denied. */
-  hidden: string[];
+  hidden(): string[];
   worktrees: boolean;
   state: State;
   journal: Journal;
@@ -58,7 +58,7 @@ export async function withWorker<Result>(
       config,
       executable,
       environment: environmentWithout(credential.token),
-      hidden: hiddenPaths(config),
+      hidden: () => hiddenPaths(config),
       worktrees,
       state,
       journal: new Journal(state),
@@ -83,8 +83,10 @@ export async function checkRunnable(config: Config): Promise<Pick<Worker, "execu
 }
 
 /** The configuration is among them because an agent that could edit it could lift its own sandbox. */
-export function hiddenPaths({ file, mailboxConfig, stateDir, hide }: Config): string[] {
-  return [mailboxConfig, file, stateIn(stateDir).private, ...hide].map(realPath);
+export function hiddenPaths({ file, mailboxConfig, stateDir, workspace, hide }: Config): string[] {
+  const others = hide.flatMap((path) => allBut([workspace, stateDir], realPath(path)));
+  const paths = [...new Set([mailboxConfig, file, stateIn(stateDir).private, ...others].map(realPath))];
+  return paths.filter((path) => !paths.some((outer) => outer !== path && isInside(outer, path)));
 }
 
 export function checkPlatform(): void {

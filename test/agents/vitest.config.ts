@@ -1,4 +1,4 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { networkInterfaces } from "node:os";
 import { defineConfig } from "vitest/config";
 import { installAgents } from "./pinned.ts";
@@ -8,7 +8,7 @@ import { installAgents } from "./pinned.ts";
 if (!process.env.INTRAY_TEST_OFFLINE) {
   if (process.platform !== "linux") throw new Error("These tests need Linux, for its network namespaces.");
   installAgents();
-  execFileSync("npx", ["vite", "build", "--emptyOutDir=false", "--logLevel=warn"], { stdio: "inherit" });
+
   const namespace = process.getuid() === 0 ? ["--net"] : ["--net", "--map-root-user"];
   const again = ["sh", "-c", 'PATH="$PATH:/usr/sbin" ip link set lo up && exec "$@"', "sh", ...process.argv];
   const env = { ...process.env, INTRAY_TEST_OFFLINE: "1" };

@@ -8,10 +8,10 @@ import { followTask, isFinished } from "../../src/client/index.ts";
 import { readConfig } from "../../src/worker/config.ts";
 import { runWorker } from "../../src/worker/run.ts";
 import { workerStatus } from "../../src/worker/status.ts";
+import { cleanEnvironment, cliFile } from "../support/cli.ts";
 import { scratchFolder, team } from "../support/intray.ts";
 import { sendTask } from "../support/tasks.ts";
 
-export const intrayCommand = fileURLToPath(new URL("../../dist/intray.js", import.meta.url));
 export const scriptedAgent = fileURLToPath(new URL("scripted-agent.mjs", import.meta.url));
 
 /** Settings for a worker whose command is a shell that runs the request. */
@@ -71,9 +71,9 @@ export function configureWorker(mailbox, settings) {
     },
 
     /** Runs the worker as a process of its own, so that it can be killed. */
-    spawn(env = process.env) {
-      const args = [intrayCommand, "worker", "run", "--config", file];
-      const child = spawn(process.execPath, args, { env, stdio: ["ignore", "ignore", "inherit"] });
+    spawn(env = cleanEnvironment()) {
+      const args = [cliFile, "worker", "run", "--config", file];
+      const child = spawn(process.execPath, args, { env, stdio: "ignore" });
       const exited = once(child, "exit");
       const kill = async (signal) => {
         child.kill(signal);

@@ -33,7 +33,7 @@ class Conversation {
 
   constructor(private readonly job: Job) {
     const { config, hidden, journal } = job.worker;
-    this.setting = { ...config, hidden, folder: job.folder, inputs: journal.inputs(job.entry) };
+    this.setting = { ...config, hidden: hidden(), folder: job.folder, inputs: journal.inputs(job.entry) };
     this.permissions = new Permissions(job, profiles[config.agent], this.setting);
   }
 

@@ -1,0 +1,57 @@
+import { startInBackground, stopWorker } from "../../worker/background.ts";
+import { type Config, readConfig } from "../../worker/config.ts";
+import { runWorker } from "../../worker/run.ts";
+import { type WorkerStatus, workerStatus } from "../../worker/status.ts";
+import { stopSignal } from "../signals.ts";
+import { show, tell } from "../terminal/output.ts";
+import { indent, lines, safeLine, table } from "../terminal/text.ts";
+import { type ConfigFlag, configFile, withLocalSecrets } from "./files.ts";
+
+export function run(flags: ConfigFlag): Promise<void> {
+  return runWorker(withLocalSecrets(readConfig(configFile(flags))), {
+    signal: stopSignal(),
+    log: (line) => tell(`${new Date().toISOString()} ${safeLine(line)}`),
+    // `start` is waiting to hear, if that is how this process began.
+    onReady: () => process.send?.("ready", () => {}),
+  });
+}
+
+export async function start(flags: ConfigFlag): Promise<void> {
+  await launch(readConfig(configFile(flags)));
+  status(flags);
+}
+
+export async function stop(flags: ConfigFlag): Promise<void> {
+  await stopWorker(readConfig(configFile(flags)));
+  status(flags);
+}
+
+export function status(flags: ConfigFlag): void {
+  show(workerStatus(readConfig(configFile(flags))), describe);
+}
+
+export function launch(config: Config): Promise<void> {
+  const intray = [...process.execArgv, process.argv[1] as string];
+  return startInBackground(config, [...intray, "worker", "run", "--config", config.file]);
+}
+
+export function describe({ running, pid, problem, tasks, kept, ...settings }: WorkerStatus): string {
+  const section = (heading: string, body: string): string | false =>
+    body !== "" && `\n${heading}\n${indent(body)}`;
+  return lines(
+    running ? `The worker is running, as process ${pid}.` : "The worker is not running.",
+    problem && safeLine(problem),
+    indent(
+      table([
+        ["Agent", `${settings.agent}, ${settings.agent === "command" ? "no sandbox" : settings.sandbox}`],
+        ["Workspace", settings.workspace],
+        ["Log", settings.log],
+      ]),
+    ),
+    section("Tasks", table(tasks.map(({ task_id, stage, title }) => [task_id, stage, title]))),
+    section(
+      "Kept, because the server did not take it (delete a folder when you are done with it)",
+      kept.map(({ title, reason, folder }) => `${safeLine(`${title}: ${reason}`)}\n  ${folder}`).join("\n"),
+    ),
+  );
+}
