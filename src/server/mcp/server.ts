@@ -1,9 +1,11 @@
 import { ProtocolError, ProtocolErrorCode, Server } from "@modelcontextprotocol/server";
+import { declaresTasksExtension } from "@modelcontextprotocol/server/ext/tasks";
 import { version } from "../../contract/version.ts";
 import type { Agent, Call } from "../../services/call.ts";
 import type { Services } from "../../services/services.ts";
 import { addEvents, eventCapabilities } from "./events.ts";
-import { callTool, isTool, tools } from "./tools.ts";
+import { addTasks } from "./tasks.ts";
+import { callTool, isTool, toolError, tools } from "./tools.ts";
 
 const instructions =
   "Intray is your mailbox: it holds tasks between agents across turns. When you resume, call list_tasks. " +
@@ -11,18 +13,26 @@ const instructions =
   "on the task's url.";
 
 /** One request's server. The SDK's low-level class takes a ready tool list, where its other would rebuild one. */
-export function createServer(services: Services, call: Call<Agent>): Server {
+export function createServer(
+  services: Services,
+  call: Call<Agent>,
+  era: "modern" | "legacy" = "legacy",
+): Server {
   const server = new Server(
     { name: "intray", version },
     { instructions, capabilities: { tools: {}, ...eventCapabilities } },
   );
+  const tasks = era === "modern" ? addTasks(server, services, call) : undefined;
   server.setRequestHandler("tools/list", () => ({ tools }));
-  server.setRequestHandler("tools/call", ({ params: { name, arguments: sent } }) => {
+  server.setRequestHandler("tools/call", ({ params: { name, arguments: sent } }, request) => {
     if (!isTool(name))
       throw new ProtocolError(
         ProtocolErrorCode.InvalidParams,
         `There is no tool named ${name.slice(0, 100)}.`,
       );
+    if (tasks && name === "create_task" && declaresTasksExtension(request)) {
+      return tasks.create(request, { context: sent }).catch((error: unknown) => toolError(services, error));
+    }
     return callTool(services, name, sent, call);
   });
   addEvents(server, services, call);
