@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { ProcessFamily } from "../../src/worker/processes.ts";
 import { commitFiles, shell, startedTeam } from "../worker/support.ts";
@@ -41,8 +42,10 @@ test.each(agents)("$name hands over a task with the MCP tools and reads its resu
     request: "echo product $((6 * 7))",
     request_key: "1",
   };
-  model.play({ server: "intray", tool: "create_task", args: task }, (seen) => {
-    const [, task_id] = seen.match(/task_id\W+([0-9a-f]{32})/);
+  // OpenCode 2 sends its first request before it has loaded any MCP tools.
+  const lookAround = () => sleep(2000, { read: join(workspace, "a.txt") });
+  model.play(lookAround, { server: "intray", tool: "create_task", args: task }, (seen) => {
+    const task_id = seen.match(/task_id\W+([0-9a-f]{32})/)?.[1];
     return { server: "intray", tool: "get_task", args: { task_id, after_revision: 2, wait_seconds: 30 } };
   });
 
