@@ -3,7 +3,7 @@ import { createClient } from "../../src/client/index.ts";
 import { newPage, screens } from "../support/browser.ts";
 import { password, startIntray } from "../support/intray.ts";
 import { refusal } from "../support/tasks.ts";
-import { ask, button, link, region, screenNames, see, site, supervise, violations } from "./site.ts";
+import { ask, button, link, region, saved, screenNames, see, site, supervise, violations } from "./site.ts";
 
 async function enter(page, email, typed, action) {
   await page.getByLabel("Email").fill(email);
@@ -34,14 +34,11 @@ describe.each(screenNames)("on a %s", (screen) => {
     await button(page, "Pair with Planner").click();
     await page.getByRole("switch", { name: "Manage its own queue" }).click();
     const dialog = await ask(page, "New credential", "Create credential", { Name: "Laptop" });
-    const [saved] = await Promise.all([
-      page.waitForEvent("download"),
-      button(dialog, "Download mailbox.json").click(),
-    ]);
+    const file = await saved(page, button(dialog, "Download mailbox.json"));
     expect(await violations(page)).toEqual([]);
     await button(dialog, "Done").click();
 
-    const agent = createClient(JSON.parse((await (await saved.createReadStream()).toArray()).join("")));
+    const agent = createClient(JSON.parse(String(file)));
     expect(await agent.getMailbox()).toMatchObject({
       label: "Builder",
       permissions: ["task_manage"],

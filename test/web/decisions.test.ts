@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { button, deafen, region, screenNames, see, site } from "./site.ts";
+import { button, deafen, region, saved, screenNames, see, site } from "./site.ts";
 
 const decisionsOf = ({ events }) =>
   events.filter(({ actor }) => actor === "owner").map(({ action }) => action);
@@ -34,11 +34,9 @@ describe.each(screenNames)("deciding on a %s", (screen) => {
     await button(page, "Copy result").click();
     await button(page, "Copied").waitFor();
     expect(await page.evaluate(() => navigator.clipboard.readText())).toBe("It is **live**.");
-    const [saved] = await Promise.all([
-      page.waitForEvent("download"),
-      page.getByRole("button", { name: /^Download result/ }).click(),
-    ]);
-    expect((await (await saved.createReadStream()).toArray()).join("")).toBe("It is **live**.");
+    expect(String(await saved(page, page.getByRole("button", { name: /^Download result/ })))).toBe(
+      "It is **live**.",
+    );
   });
 });
 

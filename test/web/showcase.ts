@@ -69,7 +69,17 @@ export async function showcase({ intray, owner, requester, worker, create, repor
   await create("Audit the dependencies");
   await intray.advance(2 * MINUTE);
 
-  const tasks = Object.entries({ approval, question, interrupted, done, failed });
+  const draft = await start("Draft the announcement");
+  await worker.uploadFile({ task_id: draft.task_id, name: "announcement.md", content: review });
+  await report(draft, "complete", { result: "The draft is attached." });
+  const after = (title, ...earlier) => create(title, { depends_on: earlier.map(({ task_id }) => task_id) });
+  const chain = await report(await after("Check the facts", draft), "start", { progress: 30 });
+  await worker.uploadFile({ task_id: chain.task_id, name: "sources.csv", content: "claim,source\n" });
+  await after("Publish the announcement", chain, await after("Check the tone", draft));
+  const subtask = { title: "Confirm the prices", request: "Are they current?", parent_id: chain.task_id };
+  await worker.createTask({ recipient_id: requester.id, ...subtask });
+
+  const tasks = Object.entries({ chain, approval, question, interrupted, done, failed });
   return {
     home: "/",
     list: "/tasks",
@@ -80,6 +90,7 @@ export async function showcase({ intray, owner, requester, worker, create, repor
     mailbox: `/mailboxes/${worker.id}`,
     settings: "/settings",
     missing: "/nowhere",
+    connect: (await worker.startConnection({ name: "codex on laptop" })).url_with_code,
     join: (await owner.invitePerson()).url,
   };
 }

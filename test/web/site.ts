@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import axe from "axe-core";
 import { expect, onTestFinished } from "vitest";
 import { screens, signedInPage } from "../support/browser.ts";
@@ -54,6 +55,12 @@ export async function ask(page, opener, confirm, fields = {}) {
     await dialog.getByLabel(label, { exact: true }).fill(value);
   await button(dialog, confirm).click();
   return dialog;
+}
+
+/** The bytes that pressing a button or a link downloads. */
+export async function saved(page, control) {
+  const [download] = await Promise.all([page.waitForEvent("download"), control.click()]);
+  return readFile(await download.path());
 }
 
 /** Stops the page from hearing of changes, as when a phone has slept. */

@@ -12,6 +12,8 @@ import { Button } from "./ui/button.tsx";
 
 // What an alert opens loads at once; the rest when it is first visited.
 const SignUpPage = lazy(() => import("./access/sign-up-page.tsx"));
+const ConnectPage = lazy(() => import("./access/connect-page.tsx"));
+const ConsentPage = lazy(() => import("./access/consent-page.tsx"));
 const NewTaskPage = lazy(() => import("./tasks/new-task-page.tsx"));
 const MailboxesPage = lazy(() => import("./mailboxes/mailboxes-page.tsx"));
 const MailboxPage = lazy(() => import("./mailboxes/mailbox-page.tsx"));
@@ -38,6 +40,16 @@ export function App(): ReactNode {
           </Route>
           <Route path="/join">
             <SignUpPage first={false} />
+          </Route>
+          <Route path="/connect">
+            <SignedIn>
+              <ConnectPage />
+            </SignedIn>
+          </Route>
+          <Route path="/consent">
+            <SignedIn>
+              <ConsentPage />
+            </SignedIn>
           </Route>
           <SignedIn>
             <Shell>

@@ -15,7 +15,9 @@ const fetchTransport: Transport = async ({ method, path, body, timeoutMs, signal
 };
 
 /** Few retries, because a person is watching and would rather be told. */
-export const api = clientOver(fetchTransport, { retries: 2 });
+export const retry = { retries: 2 };
+
+export const api = clientOver(fetchTransport, retry);
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
   return error instanceof IntrayError && codes.includes(error.code);

@@ -13,6 +13,7 @@ export function Usage(): ReactNode {
       <div className="card figures">
         <Meter name="Tasks kept" used={usage.tasks} most={limits.tasks} format={formatCount} />
         <Meter name="Task storage" used={usage.bytes} most={limits.bytes} format={formatBytes} />
+        <Meter name="Files" used={usage.file_bytes} most={limits.file_bytes} format={formatBytes} />
       </div>
     </Section>
   );

@@ -1,7 +1,6 @@
 import { CircleStop } from "lucide-react";
 import type { ReactNode } from "react";
 import { DAY, HOUR, limits, MINUTE } from "../../../src/contract/limits.ts";
-import { isFinished } from "../../../src/contract/statuses.ts";
 import type { Task } from "../../../src/contract/task.ts";
 import { api } from "../api/client.ts";
 import { Ask } from "../ui/dialog.tsx";
@@ -9,7 +8,7 @@ import { Select, TextArea } from "../ui/fields.tsx";
 import { formatMoment } from "../ui/format.ts";
 
 export function Cancel({ task: { task_id, status } }: { task: Task }): ReactNode {
-  if (isFinished(status) || status === "cancel_requested") return null;
+  if (status === "cancel_requested") return null;
   const running = status === "working" || status === "awaiting_approval";
   return (
     <Ask

@@ -1,3 +1,4 @@
+import { CornerDownRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { isFinished } from "../../../src/contract/statuses.ts";
 import type { TaskWithHistory } from "../../../src/contract/task.ts";
@@ -7,11 +8,15 @@ import { useViewer } from "../api/viewer.ts";
 import { NotFound, Page } from "../shell/page.tsx";
 import { StatusIcon, StatusLabel } from "../tasks/status.tsx";
 import { Plain } from "../text/plain.tsx";
+import { LinkButton } from "../ui/button.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { useSteady } from "../ui/use-steady.ts";
+import { Chain } from "./chain.tsx";
 import { Request, Result } from "./content.tsx";
 import { Decision } from "./decision.tsx";
 import { Facts } from "./facts.tsx";
+import { Files } from "./files.tsx";
+import { Inputs } from "./inputs.tsx";
 import { Question } from "./question.tsx";
 import { Standing } from "./standing.tsx";
 import { Cancel } from "./steering.tsx";
@@ -37,7 +42,12 @@ export function TaskPage({ taskId }: { taskId: string }): ReactNode {
     );
   }
   return (
-    <Page title={task.title} parent={parent} width="full" actions={decides(task) && <Cancel task={task} />}>
+    <Page
+      title={task.title}
+      parent={parent}
+      width="full"
+      actions={decides(task) && (isFinished(task.status) ? <FollowUp task={task} /> : <Cancel task={task} />)}
+    >
       <div className="task steady">
         <div className="sections">
           <Heading task={task} />
@@ -47,11 +57,25 @@ export function TaskPage({ taskId }: { taskId: string }): ReactNode {
           {task.status === "awaiting_input" && <Question task={task} />}
           {task.status !== "completed" && <Result task={task} />}
           <Request task={task} />
+          <Files task={task} />
+          <Inputs task={task} />
+          <Chain task={task} />
           <Timeline task={task} />
         </div>
         <Facts task={task} />
       </div>
     </Page>
+  );
+}
+
+function FollowUp({ task: { task_id, requester_id, worker_id } }: { task: TaskWithHistory }): ReactNode {
+  return (
+    <LinkButton
+      icon={CornerDownRight}
+      href={`/tasks/new?from=${requester_id}&to=${worker_id}&follow_up_to=${task_id}`}
+    >
+      Follow up
+    </LinkButton>
   );
 }
 

@@ -33,6 +33,9 @@ const deeds: Partial<Record<Action, string>> = {
   renew: "came back",
   edit: "edited the task",
   delete: "deleted the task",
+  attach: "attached a file",
+  release: "released the task to its worker",
+  dependency_failed: "failed the task, since one that it needs fell short",
   lapse: "saw the worker's lease run out",
   expire: "closed the task at its deadline",
 };
@@ -95,6 +98,7 @@ function Entry({ task, event }: { task: TaskWithHistory; event: TaskEvent }): Re
           {actor !== "owner" && actor !== "server" && <span className="agent-tag">{actor}</span>}{" "}
           {deeds[action] ?? `moved the task to “${statusTable[status].label}”`}
           {action === "progress" && progress > 0 && ` (${progress}%)`}
+          {event.signature && ", signed with a passkey"}
           {approval?.status === "withdrawn" && ", which withdrew the proposal"}
           {" · "}
           <Time at={event.created_at} />

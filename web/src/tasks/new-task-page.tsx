@@ -1,16 +1,20 @@
-import { Bot } from "lucide-react";
+import { Bot, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { useLocation, useSearchParams } from "wouter";
+import { Link, useLocation, useSearchParams } from "wouter";
 import { newId } from "../../../src/contract/ids.ts";
 import type { OwnedMailbox } from "../../../src/contract/operations/owner.ts";
 import { api } from "../api/client.ts";
+import { checkSizes, uploadFile } from "../api/files.ts";
+import { useTask } from "../api/queries.ts";
 import { useAction } from "../api/use-action.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Page } from "../shell/page.tsx";
+import { Plain } from "../text/plain.tsx";
 import { Button, LinkButton } from "../ui/button.tsx";
 import { Form, Select, TextArea, TextField, type Values } from "../ui/fields.tsx";
+import { FileButton } from "../ui/file-button.tsx";
 import { Empty } from "../ui/layout.tsx";
-import { Problem } from "../ui/notice.tsx";
+import { Notice, Problem } from "../ui/notice.tsx";
 import { useDraft } from "../ui/use-draft.ts";
 
 export default function NewTaskPage(): ReactNode {
@@ -39,6 +43,9 @@ function NewTaskForm({ mailboxes }: { mailboxes: OwnedMailbox[] }): ReactNode {
   const [title, setTitle] = useDraft("new-title");
   const [request, setRequest] = useDraft("new-request");
   const [from, setFrom] = useState(params.get("from"));
+  const [files, setFiles] = useState<File[]>([]);
+  const [createdId, setCreatedId] = useState<string>();
+  const followed = params.get("follow_up_to") ?? undefined;
   // One key for the form, so that pressing again after a lost reply cannot make a second task.
   const [request_key] = useState(() => newId(Date.now()));
   const requester = (mailboxes.find(({ mailbox_id }) => mailbox_id === from) ??
@@ -47,9 +54,21 @@ function NewTaskForm({ mailboxes }: { mailboxes: OwnedMailbox[] }): ReactNode {
   const { mailbox_id } = requester;
 
   const create = useAction(
-    (values: Values) =>
-      api.createTaskFrom({ mailbox_id, recipient_id: values("to"), title, request, request_key }),
-    ({ task_id }) => {
+    async (values: Values) => {
+      checkSizes(files);
+      const draft = { title, request, follow_up_to: followed, awaits_files: files.length };
+      const { task_id } = await api.createTaskFrom({
+        mailbox_id,
+        recipient_id: values("to"),
+        request_key,
+        ...draft,
+      });
+      setCreatedId(task_id);
+      for (const [index, file] of files.entries())
+        await uploadFile(file, { task_id, request_key: `${request_key}-${index}` });
+      return task_id;
+    },
+    (task_id) => {
       setTitle("");
       setRequest("");
       navigate(`/tasks/${task_id}`, { replace: true });
@@ -58,6 +77,7 @@ function NewTaskForm({ mailboxes }: { mailboxes: OwnedMailbox[] }): ReactNode {
 
   return (
     <Form onSend={create.mutate}>
+      {followed && <Followed taskId={followed} />}
       <TextField
         label="Title"
         required
@@ -85,6 +105,7 @@ function NewTaskForm({ mailboxes }: { mailboxes: OwnedMailbox[] }): ReactNode {
           key={mailbox_id}
           label="Worker"
           name="to"
+          defaultValue={params.get("to") ?? undefined}
           hint={requester.peers.length === 0 && "Pair this mailbox with another to send work there."}
         >
           {requester.peers.map(({ id, label }) => (
@@ -95,7 +116,32 @@ function NewTaskForm({ mailboxes }: { mailboxes: OwnedMailbox[] }): ReactNode {
           <option value={mailbox_id}>{requester.label} (itself)</option>
         </Select>
       </div>
+      <div className="buttons">
+        <FileButton
+          busy={create.isPending && files.length > 0}
+          onPick={(picked) => setFiles([...files, ...picked])}
+        />
+        {files.map((file, index) => (
+          <Button
+            key={index}
+            kind="quiet"
+            aria-label={`Remove ${file.name}`}
+            onClick={() => setFiles(files.toSpliced(index, 1))}
+          >
+            {file.name} <X />
+          </Button>
+        ))}
+      </div>
       <Problem error={create.error} />
+      {create.error && createdId && (
+        <Notice>
+          The task exists and is waiting for its files. Try again, or{" "}
+          <Link className="link" href={`/tasks/${createdId}`}>
+            open it
+          </Link>{" "}
+          to attach others or cancel.
+        </Notice>
+      )}
       <div className="buttons spread">
         <small>Expires after 24 hours. You can extend it.</small>
         <Button type="submit" kind="primary" busy={create.isPending}>
@@ -103,5 +149,14 @@ function NewTaskForm({ mailboxes }: { mailboxes: OwnedMailbox[] }): ReactNode {
         </Button>
       </div>
     </Form>
+  );
+}
+
+function Followed({ taskId }: { taskId: string }): ReactNode {
+  return (
+    <Notice>
+      This follows up “<Plain text={useTask(taskId).data?.title ?? "…"} />
+      ”, in the same context. An automatic worker resumes that conversation.
+    </Notice>
   );
 }

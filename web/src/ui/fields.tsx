@@ -57,7 +57,7 @@ export function Switch({ label, hint, on, disabled, onChange }: SwitchProps): Re
     <div className="item">
       <div className="item-text">
         <label htmlFor={id}>{label}</label>
-        <small id={`${id}-hint`}>{hint}</small>
+        {hint && <small id={`${id}-hint`}>{hint}</small>}
       </div>
       <button
         type="button"
@@ -65,7 +65,7 @@ export function Switch({ label, hint, on, disabled, onChange }: SwitchProps): Re
         className="switch"
         id={id}
         aria-checked={on}
-        aria-describedby={`${id}-hint`}
+        aria-describedby={hint ? `${id}-hint` : undefined}
         disabled={disabled}
         onClick={() => onChange(!on)}
       />

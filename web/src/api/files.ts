@@ -1,0 +1,36 @@
+import { fromReply, retrying, toRequest, withKey } from "../../../src/client/methods.ts";
+import type { Upload } from "../../../src/contract/files.ts";
+import { limits } from "../../../src/contract/limits.ts";
+import { fileRoutes } from "../../../src/contract/routes.ts";
+import { formatBytes } from "../ui/format.ts";
+import { retry } from "./client.ts";
+
+const { upload, download } = fileRoutes;
+
+export function fileUrl(task_id: string, file_id: string): string {
+  return toRequest(download, { task_id, file_id }).path;
+}
+
+export function fetchFile(url: string): Promise<Uint8Array<ArrayBuffer>> {
+  return retrying(retry, undefined, async () => {
+    const reply = await fetch(url, { cache: "no-store" });
+    if (!reply.ok) fromReply({ status: reply.status, body: await reply.text() });
+    return new Uint8Array(await reply.arrayBuffer());
+  });
+}
+
+/** A browser may lose the server's early refusal of a big upload, so sizes are checked here too. */
+export function checkSizes(files: File[]): void {
+  const big = files.find(({ size }) => size > limits.fileBytes);
+  if (big) throw new Error(`The file ${big.name} is over the limit of ${formatBytes(limits.fileBytes)}.`);
+}
+
+export async function uploadFile(file: File, to: Omit<Upload, "name">): Promise<void> {
+  // Written as a GET, which puts the arguments in the query.
+  const { path } = toRequest({ ...upload, method: "GET" }, withKey(upload, { ...to, name: file.name }));
+  await retrying(retry, undefined, async () => {
+    const headers = { "content-type": "application/octet-stream" };
+    const reply = await fetch(path, { method: upload.method, headers, body: file });
+    return fromReply({ status: reply.status, body: await reply.text() });
+  });
+}
