@@ -1,11 +1,15 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
+import { defaultHost, defaultPort } from "../server/options.ts";
 import type { StoreOptions } from "../store/store.ts";
 
 export function intrayHome(...path: string[]): string {
   return join(homedir(), ".intray", ...path);
 }
+
+export const defaultUrl = `http://${defaultHost}:${defaultPort}`;
+export const defaultDataFolder = intrayHome("server");
 
 /** A flag that a variable can set too: `--log-level` is also INTRAY_LOG_LEVEL. */
 export function setting(flags: string, description: string): Option {
@@ -33,5 +37,18 @@ export function addStoreFlags(command: Command): Command {
 /** Where the data is, by the flags of `addStoreFlags`. The key has no flag, since other users can see those. */
 export function storeOptions(command: Command): StoreOptions {
   const { data, database, keyFile } = command.optsWithGlobals();
-  return { data: resolve(data || intrayHome("server")), database, keyFile, key: process.env.INTRAY_KEY };
+  return { data: resolve(data || defaultDataFolder), database, keyFile, key: process.env.INTRAY_KEY };
+}
+
+export function credentialFlag(): Option {
+  return new Option("--config <file>", "the mailbox's credential file").env("INTRAY_MAILBOX_CONFIG");
+}
+
+type Action = (...args: unknown[]) => Promise<void>;
+
+/** Makes commander actions of a module's functions. The module loads only when one of them runs. */
+export function actionsOf<Module>(load: () => Promise<Module>): (name: keyof Module) => Action {
+  return (name) =>
+    async (...args) =>
+      ((await load())[name] as Action)(...args);
 }

@@ -2,6 +2,9 @@
 import { Command } from "commander";
 import { version } from "../contract/version.ts";
 import { addAdminCommands } from "./admin/commands.ts";
+import { addConnectCommands } from "./connect/commands.ts";
+import { addDemoCommand } from "./demo/command.ts";
+import { addMailboxCommands } from "./mailbox/commands.ts";
 import { addServeCommand } from "./serve/command.ts";
 import { reportFailure } from "./terminal/failure.ts";
 import { preferJson } from "./terminal/output.ts";
@@ -17,6 +20,9 @@ const intray = new Command("intray")
   .showHelpAfterError("Add --help for the options and some examples.");
 
 addServeCommand(intray.command("serve"));
+addDemoCommand(intray.command("demo"));
+addConnectCommands(intray.command("connect"), intray.command("mcp"));
+addMailboxCommands(intray.command("mailbox"));
 addWorkerCommands(intray.command("worker"));
 addAdminCommands(intray.command("admin"));
 

@@ -31,7 +31,7 @@ export async function create(flags: { passwordStdin?: boolean }, command: Comman
   show(account, () => `Made the account ${account.email}, on the ${account.plan} plan.`);
 }
 
-export async function list(command: Command): Promise<void> {
+export async function list(_: object, command: Command): Promise<void> {
   const accounts = await withServices(command, ({ store }) => listAccounts(store));
   const rows = accounts.map(({ email, plan, usage, operator }) => [
     email,

@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
 import { permissions } from "../../contract/statuses.ts";
-import { addStoreFlags, listed, setting } from "../flags.ts";
+import { actionsOf, addStoreFlags, listed, setting } from "../flags.ts";
 import { examples } from "../terminal/output.ts";
 
-const accounts = (): Promise<typeof import("./accounts.ts")> => import("./accounts.ts");
-const mailboxes = (): Promise<typeof import("./mailboxes.ts")> => import("./mailboxes.ts");
+const accounts = actionsOf(() => import("./accounts.ts"));
+const mailboxes = actionsOf(() => import("./mailboxes.ts"));
 
 export function addAdminCommands(admin: Command): void {
   addStoreFlags(
@@ -30,17 +30,17 @@ function addAccountCommands(account: Command): void {
     .requiredOption("--email <address>", "what they sign in with")
     .option("--password-stdin", "read the password from standard input instead of asking")
     .option("--plan <plan>", "standard or max (default: max for the first account, then standard)")
-    .action(async (flags, command) => (await accounts()).create(flags, command));
+    .action(accounts("create"));
   account
     .command("list")
     .description("list the accounts, with their plans and usage")
-    .action(async (_, command) => (await accounts()).list(command));
+    .action(accounts("list"));
   account
     .command("plan")
     .description("move an account to another plan")
     .requiredOption("--email <address>", "the account")
     .requiredOption("--plan <plan>", "standard or max")
-    .action(async (flags, command) => (await accounts()).changePlan(flags, command));
+    .action(accounts("changePlan"));
 }
 
 const mailboxArgument = ["<mailbox>", "its id, or its label if no other has it"] as const;
@@ -64,25 +64,25 @@ function addMailboxCommands(mailbox: Command): void {
       .requiredOption("--account <email>", "its owner")
       .requiredOption("--label <label>", "the name that its peers see")
       .addOption(permissionFlag("--permission", "grant")),
-  ).action(async (flags, command) => (await mailboxes()).create(flags, command));
+  ).action(mailboxes("create"));
   mailbox
     .command("list")
     .description("list mailboxes, with their peers and permissions")
     .option("--account <email>", "only this owner's")
-    .action(async (flags, command) => (await mailboxes()).list(flags, command));
+    .action(mailboxes("list"));
   mailbox
     .command("pair")
     .description("let two mailboxes send each other tasks and messages")
     .argument(...mailboxArgument)
     .argument("<other>", "the same")
-    .action(async (one, other, _, command) => (await mailboxes()).pair(one, other, command));
+    .action(mailboxes("pair"));
   mailbox
     .command("permissions")
     .description("show or change what a mailbox may do with queues")
     .argument(...mailboxArgument)
     .addOption(permissionFlag("--grant", "add"))
     .addOption(permissionFlag("--revoke", "take away"))
-    .action(async (name, flags, command) => (await mailboxes()).changePermissions(name, flags, command));
+    .action(mailboxes("changePermissions"));
 }
 
 function addCredentialCommands(credential: Command): void {
@@ -92,15 +92,15 @@ function addCredentialCommands(credential: Command): void {
       .description("print another credential file for a mailbox")
       .argument(...mailboxArgument)
       .option("--name <name>", "what to call it in lists"),
-  ).action(async (name, flags, command) => (await mailboxes()).createCredential(name, flags, command));
+  ).action(mailboxes("createCredential"));
   credential
     .command("list")
     .description("list credentials, and when each was last used")
     .argument("[mailbox]", "only this mailbox's")
-    .action(async (name, _, command) => (await mailboxes()).listCredentials(name, command));
+    .action(mailboxes("listCredentials"));
   credential
     .command("revoke")
     .description("end a credential; a running server refuses it within a second")
     .argument("<credential-id>", "from `credential list`")
-    .action(async (id, _, command) => (await mailboxes()).revokeCredential(id, command));
+    .action(mailboxes("revokeCredential"));
 }

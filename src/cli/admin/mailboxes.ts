@@ -91,7 +91,7 @@ export async function list({ account }: { account?: string }, command: Command):
   );
 }
 
-export function pair(oneName: string, otherName: string, command: Command): Promise<void> {
+export function pair(oneName: string, otherName: string, _: object, command: Command): Promise<void> {
   return withServices(command, async (services) => {
     const one = await mailboxNamed(services, oneName);
     const other = await mailboxNamed(services, otherName);
@@ -123,7 +123,7 @@ export function changePermissions(
   });
 }
 
-export async function listCredentials(name: string | undefined, command: Command): Promise<void> {
+export async function listCredentials(name: string | undefined, _: object, command: Command): Promise<void> {
   const mailboxes = await withServices(command, async (services) =>
     name ? [await mailboxNamed(services, name)] : allMailboxes(services),
   );
@@ -144,7 +144,7 @@ export async function listCredentials(name: string | undefined, command: Command
   );
 }
 
-export function revokeCredential(typed: string, command: Command): Promise<void> {
+export function revokeCredential(typed: string, _: object, command: Command): Promise<void> {
   const credential_id = typed.trim().toLowerCase();
   return withServices(command, async (services) => {
     const holder = (await allMailboxes(services)).find(({ credentials }) =>

@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { createLog } from "../../server/log.ts";
-import { defaultHost, defaultPort } from "../../server/options.ts";
 import { Services } from "../../services/services.ts";
 import { readMeta } from "../../store/meta.ts";
 import { databaseFile, openStore } from "../../store/store.ts";
-import { storeOptions } from "../flags.ts";
+import { defaultUrl, storeOptions } from "../flags.ts";
 import { mistake } from "../terminal/failure.ts";
 
 /**
@@ -24,7 +23,7 @@ export async function withServices<Result>(
     );
   }
   const store = await openStore(options);
-  const url = (await readMeta(store, "url")) ?? `http://${defaultHost}:${defaultPort}`;
+  const url = (await readMeta(store, "url")) ?? defaultUrl;
   const services = new Services(store, { url, log: createLog("warn") });
   try {
     return await work(services);

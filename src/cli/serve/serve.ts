@@ -20,7 +20,7 @@ export async function serve(store: StoreOptions, flags: ServeFlags): Promise<voi
     port: flags.port,
     url: flags.url,
     trustProxy: flags.trustProxy,
-    allowWebhookOrigins: flags.allowWebhookOrigin?.map(origin),
+    allowWebhookOrigins: flags.allowWebhookOrigin,
     plans: flags.plans ? await readPlans(flags.plans) : undefined,
     metricsToken: flags.metricsToken || undefined,
     log: createLog(flags.logLevel),
@@ -36,14 +36,6 @@ function welcome(url: string, { data, database }: StoreOptions, setupUrl?: strin
     `Intray is running at ${paint("bold", url)}`,
     paint("dim", `Its data is in ${database ? "PostgreSQL" : data}. Ctrl+C stops it.`),
     setupUrl && `\nOpen this link to make your account. It works once.\n\n  ${paint("cyan", setupUrl)}\n`,
-  );
-}
-
-function origin(typed: string): string {
-  const url = URL.parse(typed);
-  if (url?.protocol.startsWith("http") && url.href === `${url.origin}/`) return url.origin;
-  throw mistake(
-    `--allow-webhook-origin takes an address with no path, like http://10.0.0.5:8080, not ${typed}.`,
   );
 }
 

@@ -1,3 +1,5 @@
+import { MINUTE } from "../../contract/limits.ts";
+
 /** Control characters other than tab and line feed, and the marks that reorder what is shown. */
 export const unsafeCharacters = /[^\P{Cc}\t\n]|[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/gu;
 
@@ -36,7 +38,26 @@ export function lines(...texts: (string | false | null | undefined)[]): string {
   return texts.filter((text) => typeof text === "string").join("\n");
 }
 
+/** A command as a POSIX shell must be given it. */
+export function shellLine(words: string[]): string {
+  return words
+    .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
+    .join(" ");
+}
+
 export function byteSize(bytes: number): string {
   const power = Math.min(3, Math.floor(Math.log2(bytes || 1) / 10));
   return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${" KMG"[power]}iB`;
+}
+
+/** Someone else's text, behind a margin that marks every line of it as theirs. */
+export function quoted(text: string): string {
+  return indent(safe(text), "│ ");
+}
+
+/** 2030-01-31 17:00:00, in this machine's time zone. */
+export function localTime(time: string): string {
+  const date = new Date(time);
+  const shifted = new Date(date.getTime() - date.getTimezoneOffset() * MINUTE);
+  return shifted.toISOString().slice(0, 19).replace("T", " ");
 }
