@@ -1,3 +1,4 @@
-import type { Handlers } from "../call.ts";
+import { alertHandlers } from "./alert-channels.ts";
+import { webhookHandlers } from "./webhooks.ts";
 
-export const outboxHandlers = {} satisfies Partial<Handlers>;
+export const outboxHandlers = { ...webhookHandlers, ...alertHandlers };

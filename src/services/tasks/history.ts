@@ -2,7 +2,8 @@ import { limits } from "../../contract/limits.ts";
 import type * as view from "../../contract/task.ts";
 import { type TaskContent, textOf } from "../../core/content.ts";
 import type { Task } from "../../core/task.ts";
-import { readEvents } from "../../store/events.ts";
+import { type DeliveryState, deliveriesOfRevisions } from "../../store/deliveries.ts";
+import { readEvents, type StoredEvent } from "../../store/events.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "./views.ts";
 
@@ -15,13 +16,17 @@ export function replacedAt(task: Task, content: TaskContent, revision: number): 
 
 /** A page of the newest events, or of those before a revision. */
 export async function historyView(
-  { store }: Services,
+  { store, outbox }: Services,
   task: Task,
   content: TaskContent,
   beforeRevision = Number.POSITIVE_INFINITY,
 ): Promise<view.TaskEvent[]> {
   const last = Math.min(task.revision, beforeRevision - 1);
-  const events = await readEvents(store, task.id, last - limits.historyPage + 1, last);
+  const first = last - limits.historyPage + 1;
+  const [events, deliveries] = await Promise.all([
+    readEvents(store, task.id, first, last),
+    outbox.used ? deliveriesOfRevisions(store, { id: task.id, first, last }) : [],
+  ]);
   return events.map((event) => ({
     revision: event.revision,
     actor: event.role,
@@ -35,10 +40,22 @@ export async function historyView(
     approval: event.approval,
     signature: event.signature,
     earlier: event.action === "edit" ? replacedAt(task, content, event.revision) : undefined,
-    notification: {
-      stage: event.messageId ? "stored" : "none",
-      message_id: event.messageId ?? null,
-      webhooks: [],
-    },
+    notification: notificationView(event, deliveries),
   }));
+}
+
+type Notification = view.TaskEvent["notification"];
+
+/** The news has got as far as the webhook that is furthest behind. */
+const worstFirst = ["failing", "stored", "accepted"] as const;
+
+function notificationView({ revision, messageId }: StoredEvent, deliveries: DeliveryState[]): Notification {
+  const webhooks = deliveries
+    .filter((delivery) => delivery.revision === revision)
+    .map(({ subscription_id, ended, attempts, error }): Notification["webhooks"][number] => {
+      const stage = error ? "failing" : ended ? "accepted" : "stored";
+      return { subscription_id, stage, attempts, error };
+    });
+  const worst = worstFirst.find((stage) => webhooks.some((webhook) => webhook.stage === stage));
+  return { stage: worst ?? (messageId ? "stored" : "none"), message_id: messageId ?? null, webhooks };
 }

@@ -1,0 +1,90 @@
+import type { Connection, Transaction } from "./engine.ts";
+import type { Tables } from "./schema/index.ts";
+import { statement } from "./statement.ts";
+import type { Vault } from "./vault.ts";
+
+export type SubscriptionRow = Tables["subscriptions"];
+
+/** Each kind of subscription adds its own secrets and choices. */
+export interface Settings {
+  url: string;
+}
+
+export type Subscription<Own extends Settings = Settings> = Omit<SubscriptionRow, "settings"> & {
+  settings: Own;
+};
+
+export function sealSettings(vault: Vault, id: string, settings: Settings): Uint8Array {
+  return vault.seal(["subscriptions", id], settings);
+}
+
+export function openSubscription<Own extends Settings>(
+  vault: Vault,
+  row: SubscriptionRow,
+): Subscription<Own> {
+  return { ...row, settings: vault.open(["subscriptions", row.id], row.settings) };
+}
+
+function selectLiveBy(column: "id" | "topic") {
+  return statement(({ db, oneOf }, { ids, now }: { ids: string[]; now: number }) =>
+    db
+      .selectFrom("subscriptions")
+      .selectAll()
+      .where(oneOf(column, ids))
+      .where((where) => where.or([where("expires_at", "is", null), where("expires_at", ">", now)])),
+  );
+}
+
+export const subscriptionsById = selectLiveBy("id");
+export const subscriptionsTo = selectLiveBy("topic");
+
+export const dueSubscriptions = statement(
+  ({ db, oneOf }, { now, busyAccounts, limit }: { now: number; busyAccounts: string[]; limit: number }) =>
+    db
+      .selectFrom("subscriptions")
+      .select(["id", "account_id"])
+      .where("due_at", "<=", now)
+      .where(({ not }) => not(oneOf("account_id", busyAccounts)))
+      .orderBy("due_at")
+      .limit(limit),
+);
+
+export const expiredSubscriptions = statement(({ db }, { now, limit }: { now: number; limit: number }) =>
+  db.selectFrom("subscriptions").select("id").where("expires_at", "<=", now).limit(limit),
+);
+
+export const credentialUse = statement(({ db }, { id }: { id: string }) =>
+  db.selectFrom("credentials").select(["created_at", "last_used_at"]).where("id", "=", id),
+);
+
+export async function eraseSubscriptions({ db, oneOf }: Transaction, ids: string[]): Promise<void> {
+  await db.deleteFrom("subscriptions").where(oneOf("id", ids)).execute();
+}
+
+/** Cuts short the pause after a failure. */
+export async function retryNow({ db }: Transaction, id: string, now: number): Promise<void> {
+  await db
+    .updateTable("subscriptions")
+    .set({ due_at: now })
+    .where("id", "=", id)
+    .where("lease", "is", null)
+    .execute();
+}
+
+export async function endAllLeases({ db }: Transaction, now: number): Promise<void> {
+  await db
+    .updateTable("subscriptions")
+    .set({ lease: null, due_at: now })
+    .where("due_at", "is not", null)
+    .where("lease", "is not", null)
+    .execute();
+}
+
+/** False until something has subscribed, and again once every trace of that is gone. */
+export async function outboxIsUsed({ db }: Connection): Promise<boolean> {
+  const found = await Promise.all([
+    db.selectFrom("subscriptions").select("id").limit(1).executeTakeFirst(),
+    db.selectFrom("delivery_outcomes").select("task_id").limit(1).executeTakeFirst(),
+  ]);
+  return found.some(Boolean);
+}
