@@ -60,6 +60,7 @@ export async function startPostgres(settings = {}) {
   await start();
   return {
     url: `postgres://intray@127.0.0.1:${port}/postgres`,
+    pid: () => server?.pid,
     start,
     stop,
     async remove() {

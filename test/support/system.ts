@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
-function findProgram(names, moreFolders = []) {
+export function findProgram(names, moreFolders = []) {
   const folders = [...(process.env.PATH ?? "").split(delimiter), ...moreFolders];
   return folders
     .flatMap((folder) => names.map((name) => join(folder, name)))
