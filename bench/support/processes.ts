@@ -63,16 +63,17 @@ export function printed(child: ChildProcess, pattern: RegExp): Promise<string> {
 /** The CPU time of a process and its descendants, in microseconds. Linux counts it in hundredths of a second. */
 export function cpuTime(pid: number): number {
   try {
-    const [user, system, childUser, childSystem] = readFileSync(`/proc/${pid}/stat`, "utf8")
-      .split(") ")[1]
-      ?.split(" ")
-      .slice(11, 15)
-      .map(Number) as [number, number, number, number];
+    // After the name come its user and system times, and those of its children that have ended.
+    const times = readFileSync(`/proc/${pid}/stat`, "utf8")
+      .replace(/^.*\) /, "")
+      .split(" ")
+      .slice(11, 15);
     const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
-    return children.reduce(
-      (sum, child) => sum + cpuTime(Number(child)),
-      (user + system + childUser + childSystem) * 10_000,
-    );
+    const parts = [
+      ...times.map((time) => Number(time) * 10_000),
+      ...children.map((child) => cpuTime(Number(child))),
+    ];
+    return parts.reduce((sum, part) => sum + part);
   } catch (error) {
     // A child that has just ended is counted by its parent.
     if (["ENOENT", "ESRCH"].includes((error as NodeJS.ErrnoException).code ?? "")) return 0;
