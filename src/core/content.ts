@@ -8,9 +8,11 @@ export interface TaskContent {
   earlierInputs: { input: Part[]; until: number }[];
   result?: Part;
   artifacts: Artifact[];
+  /** The artifacts in the pieces that they came in, which is how a stream sends them. */
+  chunks: { revision: number; artifact: Artifact; append: boolean }[];
 }
 
-export const noContent: TaskContent = { input: [], earlierInputs: [], artifacts: [] };
+export const noContent: TaskContent = { input: [], earlierInputs: [], artifacts: [], chunks: [] };
 
 export function addContent(before: TaskContent, added: Content, revision: number): TaskContent {
   const content = { ...before, input: added.input ?? before.input, result: added.result ?? before.result };
@@ -19,9 +21,11 @@ export function addContent(before: TaskContent, added: Content, revision: number
   }
   if (added.artifacts) {
     const byId = new Map(before.artifacts.map((artifact) => [artifact.artifactId, artifact]));
+    content.chunks = [...before.chunks];
     added.artifacts.forEach((artifact, index) => {
       const artifactId = artifact.artifactId ?? `artifact-${revision}-${index + 1}`;
       const begun = byId.get(artifactId);
+      content.chunks.push({ revision, artifact: { ...artifact, artifactId }, append: begun !== undefined });
       byId.set(
         artifactId,
         begun ? { ...begun, parts: [...begun.parts, ...artifact.parts] } : { ...artifact, artifactId },

@@ -41,7 +41,7 @@ export function sendError(reply: FastifyReply, error: IntrayError): void {
   reply.code(errorStatuses[error.code]).send(error.toJSON());
 }
 
-function inOurWords(error: unknown): unknown {
+export function inOurWords(error: unknown): unknown {
   const { statusCode = 500, code, message } = error as FastifyError;
   if (error instanceof IntrayError || statusCode >= 500) return error;
   if (statusCode === 413) {

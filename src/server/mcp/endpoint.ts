@@ -20,7 +20,7 @@ function protocolError(code: number, message: string): object {
 /** Serves both eras of the protocol without sessions, so that any server can take any request. */
 export function createEndpoint(services: Services): Endpoint {
   const modern = createMcpHandler(
-    ({ authInfo }) => createServer(services, authInfo?.extra?.call as Call<Agent>),
+    ({ authInfo }) => createServer(services, authInfo?.extra?.call as Call<Agent>, "modern"),
     {
       legacy: "reject",
     },
