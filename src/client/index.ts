@@ -11,6 +11,7 @@ export type { Approval, Task, TaskEvent, TaskFile, TaskSummary, TaskWithHistory 
 export { followTask } from "./follow-task.ts";
 export type { CallOptions, Client } from "./methods.ts";
 export { signIn } from "./sign-in.ts";
+export { type WatchOptions, watchMessages } from "./watch-messages.ts";
 
 export interface ClientOptions extends RetryOptions {
   url: string;

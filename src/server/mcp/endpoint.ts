@@ -9,6 +9,7 @@ import type { Agent, Call } from "../../services/call.ts";
 import type { Services } from "../../services/services.ts";
 import { jsonBody } from "../http/calls.ts";
 import { webHeaders } from "../http/web-standard.ts";
+import { nameEvent } from "./events.ts";
 import { createServer } from "./server.ts";
 
 type Endpoint = (request: FastifyRequest, reply: FastifyReply, call: Call<Agent>) => Promise<unknown>;
@@ -57,6 +58,7 @@ export function createEndpoint(services: Services): Endpoint {
     const headers = webHeaders(request);
     // The SDK insists on both, though every reply of ours is plain JSON.
     headers.set("accept", "application/json, text/event-stream");
+    nameEvent(headers, body);
     const response = await answer(
       new Request(`${services.url}/mcp`, { method: "POST", headers }),
       body,
