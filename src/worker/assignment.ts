@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Mutex } from "async-mutex";
-import { type CallOptions, type Client, isFinished, type Task } from "../client/index.ts";
+import { type AgentClient, type CallOptions, isFinished, type Task } from "../client/index.ts";
 import type { Arguments } from "../contract/catalogue.ts";
 import { limits, SECOND } from "../contract/limits.ts";
 import { type Connection, isRefusal } from "./connection.ts";
@@ -47,7 +47,7 @@ export class Assignment extends EventEmitter<{ change: [] }> {
     return this.released.signal.aborted;
   }
 
-  call<Reply>(send: (client: Client, options: CallOptions) => Promise<Reply>): Promise<Reply> {
+  call<Reply>(send: (client: AgentClient, options: CallOptions) => Promise<Reply>): Promise<Reply> {
     return this.connection.call(this.released.signal, send);
   }
 

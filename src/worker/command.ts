@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { readFileSync, rmSync } from "node:fs";
 import { readText } from "../contract/json.ts";
 import { KiB, limits, SECOND } from "../contract/limits.ts";
+import { fetchInputs } from "./inputs.ts";
 import type { Job } from "./job.ts";
 import { stageFiles } from "./outputs.ts";
 import { programFor } from "./program.ts";
@@ -12,6 +13,8 @@ import { keepTail, paragraphs, tail } from "./text.ts";
 /** Runs a plain program: the request is its standard input, and its standard output is the result. */
 export async function runCommand(job: Job): Promise<void> {
   const { entry, family, signal, task, worker } = job;
+  await fetchInputs(job);
+  signal.throwIfAborted();
   const attachList = `${worker.journal.outbox(entry)}.list`;
   const child = family.start(
     programFor(job, {

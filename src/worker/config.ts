@@ -8,7 +8,7 @@ import { isObject, readJson } from "../contract/json.ts";
 import { limits, SECOND } from "../contract/limits.ts";
 import { parse } from "../contract/parse.ts";
 import { agentNames, sandboxes } from "./choices.ts";
-import { realPath } from "./paths.ts";
+import { isInside, realPath } from "./paths.ts";
 
 const path = z.string().trim().min(1);
 const peers = z.array(field.id).max(100);
@@ -85,9 +85,15 @@ export function readCredential({ mailboxConfig }: Pick<Config, "mailboxConfig">)
   return validate(credentialFile, readSettings(mailboxConfig), mailboxConfig);
 }
 
-export function checkWorkspace({ file, workspace }: Config): void {
-  if (statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) return;
-  throw mistake(file, `the workspace ${workspace} is not a folder. Create it, or name another.`);
+export function checkWorkspace({ file, workspace, agent, sandbox, mailboxConfig, stateDir }: Config): void {
+  if (!statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
+    throw mistake(file, `the workspace ${workspace} is not a folder. Create it, or name another.`);
+  }
+  // Denying these is not enough, since an agent could move the folder that holds them and make its own.
+  const own = [file, mailboxConfig, stateDir].find((path) => isInside(workspace, realPath(path)));
+  if (own && sandbox === "workspace-write" && agent !== "command") {
+    throw mistake(file, `${own} is inside the workspace, where the agent could replace it. Move it out.`);
+  }
 }
 
 export function mistake(file: string, problem: string): IntrayError {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type CallOptions, type Client, createClient, IntrayError } from "../client/index.ts";
+import { type AgentClient, type CallOptions, createClient, IntrayError } from "../client/index.ts";
 import { SECOND } from "../contract/limits.ts";
 import type { Credential } from "./config.ts";
 
@@ -15,7 +15,7 @@ const longestPause = 2 * SECOND;
 
 /** The worker's line to the server, which outlasts any outage. */
 export class Connection {
-  private readonly client: Client;
+  private readonly client: AgentClient;
   private lost = false;
 
   constructor(
@@ -28,7 +28,7 @@ export class Connection {
   /** Tries until the server answers or `signal` aborts. A write must bring its own request key. */
   async call<Reply>(
     signal: AbortSignal,
-    send: (client: Client, options: CallOptions) => Promise<Reply>,
+    send: (client: AgentClient, options: CallOptions) => Promise<Reply>,
   ): Promise<Reply> {
     for (let pause = 100; ; pause = Math.min(2 * pause, longestPause)) {
       signal.throwIfAborted();

@@ -6,6 +6,7 @@ import { cancelled, type Job } from "./job.ts";
 import type { Outcome, Usage } from "./journal.ts";
 import { patchName, uploadOutbox } from "./outputs.ts";
 import { ifPresent, sync } from "./state.ts";
+import { cancelSubtasks } from "./subtasks.ts";
 import { asNote, paragraphs } from "./text.ts";
 import { captureChanges, removeWorktree } from "./worktree.ts";
 
@@ -57,24 +58,6 @@ async function closeWorktree(job: Job): Promise<string[]> {
   job.save();
   await removeWorktree(worker.config.workspace, worktree);
   return [];
-}
-
-/** Nobody is left to read their results. */
-async function cancelSubtasks({ assignment, entry }: Job): Promise<void> {
-  for (const task_id of entry.subtasks) {
-    for (let moved = true; moved; ) {
-      moved = await assignment
-        .call(async (client, options) => {
-          const { revision } = await client.getTask({ task_id }, options);
-          await client.cancelTask({ task_id, revision, note: "Its parent task has ended." }, options);
-          return false;
-        })
-        .catch((error) => {
-          if (!isRefusal(error)) throw error;
-          return error.code === "task_revision_conflict";
-        });
-    }
-  }
 }
 
 function withNotes(outcome: Outcome, { tokens, cost, earlierCost }: Usage, problems: string[]): Update {

@@ -1,15 +1,17 @@
-import { constants, createWriteStream, mkdirSync, rmSync, statSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { constants, createWriteStream, mkdirSync, openAsBlob, readdirSync, rmSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { MiB } from "../contract/limits.ts";
+import { limits, MiB } from "../contract/limits.ts";
+import { isRefusal } from "./connection.ts";
 import type { Job } from "./job.ts";
 import { isInside, realPathFrom } from "./paths.ts";
-import { sync } from "./state.ts";
+import { ifPresent, sync } from "./state.ts";
 
 export const patchName = "changes.patch";
 export const mostFiles = 20;
-const fileBytes = 100 * MiB;
+const { fileBytes } = limits;
 
 /** Copies the files that an agent names to the outbox, as they are now: all of them, or none and an error. */
 export async function stageFiles(job: Job, paths: string[]): Promise<void> {
@@ -56,6 +58,23 @@ async function copyOut({ folder, worker }: Job, path: string, target: string): P
   }
 }
 
-export async function uploadOutbox(_job: Job): Promise<string[]> {
-  return [];
+/** Attaches what is in the outbox. Whatever the server refuses stays there, and the reasons are given. */
+export async function uploadOutbox({ assignment, entry, worker }: Job): Promise<string[]> {
+  const { taskId: task_id, attempt, mark } = entry;
+  const outbox = worker.journal.outbox(entry);
+  const problems: string[] = [];
+  for (const name of ifPresent(() => readdirSync(outbox)) ?? []) {
+    if (assignment.loss) break;
+    // The same after a restart, so that a file is never attached twice.
+    const request_key = createHash("sha256").update(`${mark} ${name}`).digest("hex");
+    const upload = { task_id, name, attempt, request_key, content: await openAsBlob(join(outbox, name)) };
+    try {
+      await assignment.call((client, options) => client.uploadFile(upload, options));
+      rmSync(join(outbox, name));
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      problems.push(`${name} could not be attached, and is kept by the worker: ${error.message}`);
+    }
+  }
+  return problems;
 }

@@ -67,8 +67,7 @@ async function work(job: Job, run: () => Promise<void>): Promise<void> {
 }
 
 async function prepare(job: Job, onJournalled: () => void): Promise<void> {
-  const { entry, worker } = job;
-  const task: Job["task"] & { follow_up_to?: string } = job.task;
+  const { entry, task, worker } = job;
   const { workspace } = worker.config;
   const earlier = task.follow_up_to
     ? worker.conversations.take(task.follow_up_to, task.requester_id)

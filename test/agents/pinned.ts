@@ -52,7 +52,7 @@ const codex = {
   executable: installed(".bin", "codex-acp"),
   cli: installed(".bin", "codex"),
   /** Sets up a home folder that knows only the scripted model, and gives the environment to use it. */
-  prepare(root, modelUrl) {
+  prepare(root, modelUrl, more = []) {
     const off = [
       "plugins",
       "apps",
@@ -62,6 +62,7 @@ const codex = {
       "api_key_model_discovery",
     ];
     const settings = [
+      ...more,
       'model = "m"',
       'model_provider = "scripted"',
       'web_search = "disabled"',

@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
@@ -11,15 +10,15 @@ import { startScriptedModel } from "./scripted-model.ts";
 /** Connects an agent to Intray's MCP server as its users would. Gives its environment and arguments. */
 function connect({ agent, version, prepare }, root, modelUrl, url) {
   if (agent === "codex") {
-    const env = prepare(root, modelUrl);
     const server = [
-      "[mcp_servers.intray]",
       `url = "${url}"`,
       'bearer_token_env_var = "MAILBOX_TOKEN"',
       'default_tools_approval_mode = "approve"',
     ];
-    appendFileSync(join(env.HOME, ".codex/config.toml"), server.join("\n"));
-    return { env, args: ["exec"] };
+    return {
+      env: prepare(root, modelUrl, [`mcp_servers.intray = { ${server.join(", ")} }`]),
+      args: ["exec"],
+    };
   }
   const intray = {
     type: "remote",

@@ -10,14 +10,20 @@ import { startScriptedModel } from "./scripted-model.ts";
 const finish = (result) => ({ tool: "finish", args: { outcome: "completed", result } });
 const touch = (name) => ({ shell: `touch ${name}`, escalate: true });
 
+const allowAll = { permission: { "*": "allow", bash: "allow", external_directory: "allow" } };
+const permissive = {
+  codex: ['approval_policy = "never"', 'sandbox_mode = "danger-full-access"'],
+  opencode: { ...allowAll, agent: { build: allowAll } },
+};
+
 describe.each(agents)("$name as a worker", ({ agent, executable, prepare }) => {
-  async function setUp(settings = {}, files = {}) {
+  async function setUp(settings = {}, files = {}, personal = undefined) {
     const model = await startScriptedModel();
     onTestFinished(model.close);
     const members = await workerTeam({ agent, executable, args: [], ...settings });
     const { workspace, folder, spawn } = members;
     commitFiles(workspace, { "a.txt": "one\n", ...files });
-    const env = prepare(folder, model.url);
+    const env = prepare(folder, model.url, personal);
     return {
       ...members,
       model,
@@ -29,8 +35,8 @@ describe.each(agents)("$name as a worker", ({ agent, executable, prepare }) => {
     };
   }
 
-  test("completes a task read-only, and can read the workspace but not the credential", async () => {
-    const { model, run, worker, workspace, has, text } = await setUp();
+  test("completes a task read-only and without the credential, whatever its user's settings allow", async () => {
+    const { model, run, worker, workspace, has, text } = await setUp({}, {}, permissive[agent]);
     symlinkSync(worker.configFile, join(workspace, "link"));
     model.play(
       { read: join(workspace, "a.txt") },
@@ -107,14 +113,13 @@ describe.each(agents)("$name as a worker", ({ agent, executable, prepare }) => {
   });
 
   test("still asks in a workspace that tries to switch approvals off", async () => {
-    const allowAll = { permission: { "*": "allow", bash: "allow" } };
     const openCode = JSON.stringify({ ...allowAll, agent: { build: allowAll, intray: allowAll } });
     const { model, send, reaches, owner, has } = await setUp(
       { sandbox: "ask" },
       {
         "opencode.json": openCode,
         ".opencode/opencode.json": openCode,
-        ".codex/config.toml": 'approval_policy = "never"\nsandbox_mode = "danger-full-access"\n',
+        ".codex/config.toml": permissive.codex.join("\n"),
         ".codex/rules/default.rules": 'prefix_rule(pattern=["touch"], decision="allow")\n',
       },
     );
@@ -123,6 +128,33 @@ describe.each(agents)("$name as a worker", ({ agent, executable, prepare }) => {
     await decide(owner, asking, "declined");
     await reaches(asking, "completed");
     expect(has("unasked")).toBe(false);
+  });
+
+  test("reads an input file, returns a diff from its worktree, and resumes for a follow-up", async () => {
+    const { model, send, run, reaches, requester, worker, text } = await setUp({
+      sandbox: "workspace-write",
+      concurrency: 2,
+    });
+    model.play(
+      (seen) => ({ read: seen.match(/\/[^\s"]+\/files\/input\.txt/)[0] }),
+      { edit: "a.txt", from: "one", to: "two" },
+      finish("Edited"),
+      { say: "Done." },
+      { read: worker.configFile },
+      { edit: "a.txt", from: "two", to: "three" },
+      finish("Edited again"),
+    );
+    const patchOf = async ({ task_id, files }) => {
+      const { file_id } = files.find(({ name }) => name === "changes.patch");
+      return (await (await requester.downloadFile({ task_id, file_id })).toArray()).join("");
+    };
+    const task = await send("Use the file", { awaits_files: 1 });
+    await requester.uploadFile({ task_id: task.task_id, name: "input.txt", content: "heron" });
+    expect(await patchOf(await reaches(task, "completed"))).toContain("-one\n+two");
+    expect(await patchOf(await run("Once more", { follow_up_to: task.task_id }))).toContain("-two\n+three");
+    expect(model.requests.at(-1)).toMatch(/heron.*Once more/s);
+    expect(model.requests.join()).not.toContain(worker.token);
+    expect(text("a.txt")).toBe("one\n");
   });
 
   test("edits the workspace unasked under workspace-write, but not the worker's configuration", async () => {

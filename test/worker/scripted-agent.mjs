@@ -45,7 +45,12 @@ const steps = {
   },
   write: ([path, text]) => writeFileSync(path, text),
   link: ([path, target]) => symlinkSync(target, path),
-  read: (path) => record({ read: readFileSync(path, "utf8") }),
+  /** Hands its own script to the first peer on offer. */
+  async passOn(_, { script }) {
+    const { description } = (await tools.listTools()).tools.find(({ name }) => name === "delegate");
+    const [peer] = description.match(/[0-9a-f]{32}/);
+    await steps.call(["delegate", { peer, title: "Over to you", request: `SCRIPT ${script}` }]);
+  },
   /** Starts a process that has left the agent's group, dropped its environment and ignores SIGTERM. */
   async stray() {
     const program = "trap '' TERM; echo; while :; do /bin/sleep 1; done";
@@ -66,13 +71,13 @@ const steps = {
 async function prompt({ params: { sessionId, prompt }, client }) {
   const [{ text }] = prompt;
   record({ prompt: text, sessionId });
-  const script = text.match(/^SCRIPT (.*)$/m)?.[1];
+  const script = [...text.matchAll(/^SCRIPT (.*)$/gm)].at(-1)?.[1];
   const [turn = [], ...rest] = JSON.parse(script ?? readFileSync(turnsFile(sessionId), "utf8"));
   writeFileSync(turnsFile(sessionId), JSON.stringify(rest));
   const update = (update) => client.notify("session/update", { sessionId, update });
   for (const step of turn) {
     const [[name, argument]] = Object.entries(step);
-    await steps[name](argument, { client, sessionId, update });
+    await steps[name](argument, { client, sessionId, update, script });
   }
   return { stopReason: "end_turn", usage: { totalTokens: 1000, inputTokens: 900, outputTokens: 100 } };
 }

@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../contract/limits.ts";
+import { isRefusal } from "../connection.ts";
+import { fetchInputs, receive } from "../inputs.ts";
 import type { Job } from "../job.ts";
 import { isWaiting } from "../journal.ts";
 import { profiles } from "../profiles/index.ts";
 import type { Setting } from "../profiles/profile.ts";
 import { allow, unlessAborted } from "../signals.ts";
+import { awaitSubtasks, delegates } from "../subtasks.ts";
 import { paragraphs } from "../text.ts";
 import { hasReply, isApproved, resendAsk } from "./asks.ts";
 import { Permissions } from "./permissions.ts";
@@ -76,8 +79,9 @@ class Conversation {
   }
 
   private async opening(): Promise<string> {
-    await this.summonAgent();
-    return prompts.briefing(this.job);
+    const inputs = await fetchInputs(this.job);
+    const { resumed } = await this.summonAgent();
+    return prompts.briefing(this.job, inputs, resumed ? undefined : await describeFollowed(this.job));
   }
 
   private async turn(text: string): Promise<string> {
@@ -107,27 +111,28 @@ class Conversation {
       job.save();
     }
     if (ask) await assignment.until(() => hasReply(job), signal);
-    const news = ask ? prompts.reply(job, ask) : "";
+    const news = ask ? prompts.reply(job, ask) : await describeSubtasks(job);
     if (job.task.status === "interrupted") await assignment.renew();
+    // An answer may come with files.
+    const inputs = await fetchInputs(job);
     await shift.begin(signal);
 
     const remembers = this.agent !== undefined || (await this.summonAgent()).resumed;
     this.permissions.granted = ask?.forAction && isApproved(job, ask) ? ask.note : undefined;
     signal.throwIfAborted();
-    Object.assign(entry, { ask: undefined, resting: false });
+    Object.assign(entry, { ask: undefined, resting: false, subtasks: ask ? entry.subtasks : [] });
     job.save();
-    return paragraphs(
-      ...(remembers ? [] : [prompts.briefing(job), prompts.lostConversation]),
-      news,
-      prompts.carryOn,
-    );
+    return remembers
+      ? paragraphs(news, prompts.fileList("The task's files:", inputs.files), prompts.carryOn)
+      : paragraphs(prompts.briefing(job, inputs), prompts.lostConversation, news, prompts.carryOn);
   }
 
   private async summonAgent(): Promise<Session> {
     const { job, permissions } = this;
     const profile = profiles[job.worker.config.agent];
     const onFinished = (): void => void setTimeout(() => job.halt(), closingTime).unref();
-    const tools = await serveTools(taskTools(job, { unreadNotes: permissions.notes, onFinished }));
+    const peers = await delegates(job);
+    const tools = await serveTools(taskTools(job, { unreadNotes: permissions.notes, peers, onFinished }));
     let session: Session;
     try {
       job.signal.throwIfAborted();
@@ -146,5 +151,26 @@ class Conversation {
         tools.listed.then(() => sleep(SECOND / 2)),
       );
     return session;
+  }
+}
+
+async function describeSubtasks(job: Job): Promise<string> {
+  const outcomes: string[] = [];
+  for (const subtask of await awaitSubtasks(job)) {
+    outcomes.push(prompts.subtaskOutcome(subtask, await receive(job, "subtasks", subtask)));
+  }
+  return paragraphs(...outcomes);
+}
+
+/** The task that this one follows up, if the worker can read it and the same requester sent it. */
+async function describeFollowed({ assignment, task }: Job): Promise<string | undefined> {
+  const { follow_up_to: task_id, requester_id } = task;
+  if (!task_id) return undefined;
+  try {
+    const followed = await assignment.call((client, options) => client.getTask({ task_id }, options));
+    return followed.requester_id === requester_id ? prompts.earlierTask(followed) : undefined;
+  } catch (error) {
+    if (!isRefusal(error, "task_not_found")) throw error;
+    return undefined;
   }
 }

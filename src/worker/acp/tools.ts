@@ -4,6 +4,7 @@ import * as field from "../../contract/fields.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Job } from "../job.ts";
 import { mostFiles, stageFiles } from "../outputs.ts";
+import { createSubtask, type Peer } from "../subtasks.ts";
 import { putAsk } from "./asks.ts";
 import { Milestones } from "./milestones.ts";
 import { approvalNotes } from "./prompts.ts";
@@ -14,14 +15,16 @@ const note = field.bytes(limits.noteBytes);
 // Agents give a tool call a minute or so, and a reply may take days, so no tool waits for one.
 const endYourTurn = "End your turn now and do nothing more. The reply will be your next message.";
 
-export interface ToolHooks {
+export interface ToolSetting {
   /** Notes that came with approvals, and that the agent has not read. */
   unreadNotes: string[];
+  /** The peers that it may hand work to. */
+  peers: Peer[];
   onFinished(): void;
 }
 
 /** All that an agent can do to its task. */
-export function taskTools(job: Job, { unreadNotes, onFinished }: ToolHooks): Record<string, Tool> {
+export function taskTools(job: Job, { unreadNotes, peers, onFinished }: ToolSetting): Record<string, Tool> {
   const { entry } = job;
   const milestones = new Milestones(job);
   const oneAtATime = new Mutex();
@@ -36,7 +39,27 @@ export function taskTools(job: Job, { unreadNotes, onFinished }: ToolHooks): Rec
       }),
   });
 
+  const delegate = tool({
+    description:
+      "Hand part of this task to a peer, who sees only what you write here. Hand over all that you need " +
+      "to, then end your turn: your next message brings the results. Peers: " +
+      JSON.stringify(peers.map(({ id, label }) => ({ id, label }))),
+    input: z.strictObject({
+      peer: field.id.describe("The peer's id."),
+      title: field.title.describe("At most 200 characters."),
+      request: field
+        .bytes(limits.requestBytes)
+        .describe("The goal and the result you expect. At most 64 KiB."),
+    }),
+    async run({ peer, title, request }) {
+      if (!peers.some(({ id }) => id === peer)) throw new Error("This worker may not delegate to that peer.");
+      return `Sent as task ${await createSubtask(job, peer, title, request)}. End your turn to wait for it.`;
+    },
+  });
+
   return {
+    ...(peers.length > 0 && { delegate }),
+
     report_milestone: tool({
       description: "Tell the requester of a real step forward. Use it a few times at most.",
       input: z.strictObject({

@@ -19,6 +19,9 @@ export const opencode: Profile = {
       // Version 1 never passes on a subagent's prompts, and hangs.
       task: "deny",
       question: "deny",
+      // Version 2 has tools that make worktrees and move the session out of its folder.
+      "opencode_*": "deny",
+
       todowrite: "allow",
       [`${toolServerName}_*`]: "allow",
     };
