@@ -5,6 +5,17 @@ export const sessionsByTokenHash = statement(({ db }, { hash }: { hash: string }
   db.selectFrom("session").select(["userId", "expiresAt"]).where("token", "=", hash),
 );
 
+export async function endOtherSessions({ db }: Transaction, accountId: string, hash: string): Promise<void> {
+  await db.deleteFrom("session").where("userId", "=", accountId).where("token", "!=", hash).execute();
+}
+
+/** Erases the sessions, challenges and authorization codes that ran out before `now`, an ISO time. */
+export async function eraseExpiredSignIns({ db }: Transaction, now: string): Promise<void> {
+  for (const table of ["session", "verification"] as const) {
+    await db.deleteFrom(table).where("expiresAt", "<", now).execute();
+  }
+}
+
 export async function readPasswordHash({ db }: Connection, accountId: string): Promise<string> {
   const { password } = await db
     .selectFrom("sign_in_methods")

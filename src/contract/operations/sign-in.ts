@@ -60,4 +60,109 @@ const connectionOperations = {
   },
 } as const satisfies Record<string, Operation>;
 
-export const signInOperations = { ...connectionOperations };
+/** WebAuthn's JSON forms, which pass between the browser and the server as they are. */
+const options = z.object({ options: z.record(z.string(), z.unknown()) });
+const assertion = field.anyObject.describe("A passkey's answer to challenge_passkey.");
+
+/** Either will do, but only the assertion while the account requires a passkey. */
+const proof = { password: z.string().max(128).optional(), assertion: assertion.optional() };
+
+const origin = z.string().describe("The one origin at which passkeys work.");
+
+const passkeys = z.object({
+  origin,
+  required: z.boolean().describe("Every decision needs a passkey."),
+  passkeys: z.array(z.object({ passkey_id: z.string(), name: z.string(), created_at: z.string() })),
+});
+
+export type Passkeys = z.output<typeof passkeys>;
+
+const passkeyOperations = {
+  get_passkey_site: {
+    route: "GET /v1/passkey-site",
+    callers: "anyone",
+    repeat: "reads",
+    description: "Say where passkeys work. Browsers refuse them at an IP address.",
+    input: z.strictObject({}),
+    output: z.object({ origin }),
+  },
+  list_passkeys: {
+    route: "GET /v1/passkeys",
+    callers: "person",
+    repeat: "reads",
+    description: "List your passkeys.",
+    input: z.strictObject({}),
+    output: passkeys,
+  },
+  start_passkey: {
+    route: "POST /v1/passkeys/options",
+    callers: "person",
+    repeat: "harmless",
+    description: "Get the options with which the browser makes a passkey.",
+    input: z.strictObject({}),
+    output: options,
+  },
+  add_passkey: {
+    route: "POST /v1/passkeys",
+    callers: "person",
+    repeat: "acts again",
+    description: "Keep the passkey that the browser made.",
+    input: z.strictObject({ name: field.label.default("Passkey"), credential: field.anyObject, ...proof }),
+    output: passkeys,
+  },
+  remove_passkey: {
+    route: "POST /v1/passkeys/{passkey_id}/remove",
+    callers: "person",
+    repeat: "acts again",
+    description: "Remove a passkey.",
+    input: z.strictObject({ passkey_id: field.id, ...proof }),
+    output: passkeys,
+  },
+  require_passkey: {
+    route: "POST /v1/passkeys/rule",
+    callers: "person",
+    repeat: "acts again",
+    description: "Start or stop requiring a passkey for every decision.",
+    input: z.strictObject({ required: z.boolean(), assertion: assertion.optional() }),
+    output: passkeys,
+  },
+  challenge_passkey: {
+    route: "POST /v1/passkeys/challenges",
+    callers: "person",
+    repeat: "harmless",
+    description: "Get the options with which a passkey signs one exact action, within 5 minutes.",
+    input: z.strictObject({
+      action: z.enum(["decide", "add", "remove", "require", "stop_requiring"]),
+      task_id: field.id.optional().describe("With decide, like the next three."),
+      approval_id: field.id.optional(),
+      decision: z.enum(["approved", "declined"]).optional(),
+      note: field.note.optional(),
+      passkey_id: field.id.optional().describe("With remove."),
+    }),
+    output: options,
+  },
+} as const satisfies Record<string, Operation>;
+
+const connector = z.object({
+  credential_id: z.string(),
+  mailbox_id: z.string(),
+  name: z.string(),
+  client_id: z.string(),
+  created_at: z.string(),
+  last_used_at: z.string().nullable(),
+});
+
+export type Connector = z.output<typeof connector>;
+
+export const signInOperations = {
+  ...connectionOperations,
+  ...passkeyOperations,
+  list_connectors: {
+    route: "GET /v1/connectors",
+    callers: "person",
+    repeat: "reads",
+    description: "List the credentials that you granted through OAuth. revoke_credential ends one.",
+    input: z.strictObject({}),
+    output: z.object({ connectors: z.array(connector) }),
+  },
+} as const satisfies Record<string, Operation>;

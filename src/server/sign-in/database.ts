@@ -1,54 +1,93 @@
 import { kyselyAdapter } from "@better-auth/kysely-adapter";
+import { symmetricDecrypt, symmetricEncrypt } from "better-auth/crypto";
+import { IntrayError } from "../../contract/errors.ts";
 import { connectionOver } from "../../store/engines/connection.ts";
 import type { Store } from "../../store/store.ts";
 import { hashToken } from "../../store/vault.ts";
+import { context } from "./context.ts";
 
 type MakeAdapter = ReturnType<typeof kyselyAdapter>;
 type Adapter = ReturnType<MakeAdapter>;
-
-/** Each of better-auth's writes takes its turn with ours, as one statement, so the two can never interleave. */
-export function authDatabase(store: Store): MakeAdapter {
-  const { db } = connectionOver(store.engine, (sql, parameters) =>
-    sql.startsWith("select")
-      ? store.query(sql, parameters)
-      : store.write(({ query }) => query(sql, parameters)),
-  );
-  // Its SQLite flavour keeps times as text and flags as numbers, so rows look the same on both engines.
-  const makeAdapter = kyselyAdapter(db, { type: "sqlite" });
-  return (options) => withHashedSessions(makeAdapter(options));
-}
+type Row = Record<string, unknown>;
 
 interface Query {
   model: string;
   where?: { field: string; value: unknown }[];
-  data?: { token?: string };
+  data?: Row;
+  update?: Row;
+}
+
+type Run = (query: Query) => Promise<unknown>;
+
+/** Each of better-auth's writes takes its turn with ours, as one statement, so the two can never interleave. */
+export function authDatabase(store: Store): MakeAdapter {
+  const { db } = connectionOver(store.engine, (sql, parameters) => {
+    if (parameters.some((value) => typeof value === "string" && value.includes("\0"))) {
+      throw new IntrayError("invalid_argument", "A name or an id may not hold a NUL character.");
+    }
+    return sql.startsWith("select")
+      ? store.query(sql, parameters)
+      : store.write(({ query }) => query(sql, parameters));
+  });
+  // Its SQLite flavour keeps times as text and flags as numbers, so rows look the same on both engines.
+  const makeAdapter = kyselyAdapter(db, { type: "sqlite" });
+  return (options) => adapt(makeAdapter(options));
+}
+
+/** Where we keep a row differently from how better-auth would. */
+const treatments: Record<string, (query: Query, run: Run) => Promise<unknown>> = {
+  session: hashingSessionTokens,
+  oauthAccessToken: outlivingTheSession,
+  oauthRefreshToken: (query, run) => outlivingTheSession(query, (freed) => lockingReplays(freed, run)),
+};
+
+function adapt(adapter: Adapter): Adapter {
+  const methods = (["create", "findOne", "findMany", "update", "delete"] as const).map((name) => {
+    const run = adapter[name] as Run;
+    return [name, (query: Query) => treatments[query.model]?.(query, run) ?? run(query)];
+  });
+  const adapted: Adapter = {
+    ...adapter,
+    ...Object.fromEntries(methods),
+    transaction: (work) => work(adapted),
+  };
+  return adapted;
 }
 
 /** Stores a hash in place of a session's token, so that reading the database does not sign anyone in. */
-function withHashedSessions(adapter: Adapter): Adapter {
-  function hashing(method: (query: Query) => Promise<unknown>): (query: Query) => Promise<unknown> {
-    return async (query) => {
-      const token = query.data?.token ?? query.where?.find(({ field }) => field === "token")?.value;
-      if (query.model !== "session" || typeof token !== "string") return method(query);
-      const hash = hashToken(token);
-      const result = await method({
-        ...query,
-        data: query.data && { ...query.data, token: hash },
-        where: query.where?.map((condition) =>
-          condition.field === "token" ? { ...condition, value: hash } : condition,
-        ),
-      });
-      if (Array.isArray(result)) return result.map((session) => ({ ...session, token }));
-      return typeof result === "object" && result !== null ? { ...result, token } : result;
-    };
+async function hashingSessionTokens(query: Query, run: Run): Promise<unknown> {
+  const token = query.data?.token ?? query.where?.find(({ field }) => field === "token")?.value;
+  if (typeof token !== "string") return run(query);
+  const hash = hashToken(token);
+  const result = await run({
+    ...query,
+    data: query.data && { ...query.data, token: hash },
+    where: query.where?.map((test) => (test.field === "token" ? { ...test, value: hash } : test)),
+  });
+  if (Array.isArray(result)) return result.map((session) => ({ ...session, token }));
+  return typeof result === "object" && result !== null ? { ...result, token } : result;
+}
+
+/** A connector belongs to a mailbox, and keeps working when the person who granted it signs out. */
+function outlivingTheSession(query: Query, run: Run): Promise<unknown> {
+  return run(query.data ? { ...query, data: { ...query.data, sessionId: undefined } } : query);
+}
+
+/**
+ * better-auth keeps the reply to a refresh, new tokens and all, for an app that retries. We lock it with
+ * the old refresh token, which that app has and the data folder does not.
+ */
+async function lockingReplays(query: Query, run: Run): Promise<unknown> {
+  const key = `replay ${context().refreshToken}`;
+  const reply = query.update?.rotationReplayResponse;
+  if (typeof reply === "string") {
+    return run({
+      ...query,
+      update: { rotationReplayResponse: await symmetricEncrypt({ key, data: reply }) },
+    });
   }
-  const methods = ["create", "findOne", "findMany", "update", "delete"] as const;
-  const hashed: Adapter = {
-    ...adapter,
-    ...Object.fromEntries(
-      methods.map((name) => [name, hashing(adapter[name] as Parameters<typeof hashing>[0])]),
-    ),
-    transaction: (work) => work(hashed),
-  };
-  return hashed;
+  const row = (await run(query)) as Row | null;
+  if (typeof row?.rotationReplayResponse !== "string") return row;
+  const unlocked = await symmetricDecrypt({ key, data: row.rotationReplayResponse }).catch(() => null);
+  return { ...row, rotationReplayResponse: unlocked };
 }

@@ -1,49 +1,47 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Agent, Person } from "../../services/call.ts";
 import type { Services } from "../../services/services.ts";
-import { webHeaders } from "../http/web-standard.ts";
+import { accessTokenPrefix, agentOfAccessToken } from "../../services/sign-in/connectors.ts";
 import { lazily, type Site } from "../site.ts";
+import { addDiscovery, challengeFor, offersOAuth } from "./discovery.ts";
+import { addEndpoints, limitOpenOperations } from "./endpoints.ts";
+import { oauthEndpoints } from "./oauth-endpoints.ts";
+import { personEndpoints } from "./person-endpoints.ts";
+import { findSession } from "./sessions.ts";
 
-export const clientAddressHeader = "x-intray-client-address";
-
-/** Says who is calling. better-auth is loaded by the first person to come, and never on an agent's path. */
+/** Says who is calling. better-auth issues cookies and tokens, but checking one takes only a query of ours. */
 export class SignIn {
-  readonly #auth = lazily(async () => (await import("./auth.ts")).createAuth(this.services));
+  readonly auth = lazily(async () => (await import("./auth.ts")).createAuth(this.services));
 
   constructor(private readonly services: Services) {}
 
   agentOf(token: string): Promise<Agent> {
-    return this.services.agents.byToken(token);
+    return token.startsWith(accessTokenPrefix)
+      ? agentOfAccessToken(this.services, token)
+      : this.services.agents.byToken(token);
   }
 
   /** The WWW-Authenticate header of a 401 from the MCP endpoint. */
   get challenge(): string {
-    return "Bearer";
+    return challengeFor(this.services.url);
   }
 
-  async personOf(request: FastifyRequest, reply: FastifyReply): Promise<Person | undefined> {
-    const auth = await this.#auth();
-    const { headers, response } = await auth.api.getSession({
-      headers: webHeaders(request),
-      returnHeaders: true,
-    });
-    for (const renewed of headers.getSetCookie()) reply.header("set-cookie", renewed);
-    return response ? { kind: "person", id: response.user.id } : undefined;
+  async personOf(
+    { headers: { cookie = "" } }: FastifyRequest,
+    reply: FastifyReply,
+  ): Promise<Person | undefined> {
+    const session = await findSession(this.services, cookie);
+    if (session?.dueForRenewal) {
+      const renewal = await (await this.auth())({ method: "GET", path: "/get-session", headers: { cookie } });
+      for (const renewed of renewal.headers.getSetCookie()) reply.header("set-cookie", renewed);
+    }
+    return session && { kind: "person", id: session.accountId };
   }
 
-  addRoutes({ app }: Site): void {
-    app.route({
-      method: ["GET", "POST"],
-      url: "/api/auth/*",
-      handler: async (request) => {
-        const headers = webHeaders(request);
-        headers.set(clientAddressHeader, request.ip);
-        const { method, url, body } = request;
-        const auth = await this.#auth();
-        return auth.handler(
-          new Request(this.services.url + url, { method, headers, body: body as Uint8Array | undefined }),
-        );
-      },
-    });
+  addRoutes(site: Site): void {
+    limitOpenOperations(site);
+    const oauth = offersOAuth(this.services.url);
+    addEndpoints(site, oauth ? [...personEndpoints, ...oauthEndpoints] : personEndpoints);
+    if (oauth) addDiscovery(site);
   }
 }

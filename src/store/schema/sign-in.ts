@@ -1,7 +1,8 @@
+import { type OAuthTables, oauthTables } from "./oauth.ts";
 import type { Table } from "./table.ts";
 
 /** Columns in camel case are better-auth's, and hold times as ISO text. */
-export interface SignInTables {
+export interface SignInTables extends OAuthTables {
   /** Shares its id with `accounts`. */
   user: {
     id: string;
@@ -101,4 +102,5 @@ export const signInTables: Record<keyof SignInTables, Table> = {
     key: ["secret_hash"],
     indexes: [{ on: "expires_at" }],
   },
+  ...oauthTables,
 };

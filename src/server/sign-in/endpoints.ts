@@ -1,0 +1,89 @@
+import type { FastifyRequest } from "fastify";
+import ipaddr from "ipaddr.js";
+import { IntrayError } from "../../contract/errors.ts";
+import { KiB, MINUTE } from "../../contract/limits.ts";
+import { routes } from "../../contract/routes.ts";
+import type { Person } from "../../services/call.ts";
+import { admit } from "../../services/perform.ts";
+import type { Services } from "../../services/services.ts";
+import { tidyUp } from "../../services/sign-in/connectors.ts";
+import { spendTry, type Try } from "../../services/sign-in/tries.ts";
+import { callOf } from "../http/calls.ts";
+import type { Site } from "../site.ts";
+import type { AuthRequest } from "./auth.ts";
+import { authPath } from "./discovery.ts";
+
+export interface Exchange {
+  services: Services;
+  request: FastifyRequest;
+  /** The signed-in caller. Throws if there is none. */
+  person(): Promise<Person>;
+  /** Asks better-auth. It gets the caller's cookie and origin, and nothing else that is not given here. */
+  forward(parts?: Partial<AuthRequest>): Promise<Response>;
+}
+
+/** One of the few routes of better-auth that can be reached. It has dozens more, which we keep closed. */
+export interface Endpoint {
+  route: `${"GET" | "POST"} /${string}`;
+  /** What each call counts as, for the caller's address. */
+  counts?: Try;
+  answer(exchange: Exchange): Promise<Response>;
+}
+
+const bodyBytes = 16 * KiB;
+
+/** One subscriber has a whole /64 of IPv6 addresses. `ip` heeds X-Forwarded-For only from a named proxy. */
+function addressOf({ ip }: FastifyRequest): string {
+  return ipaddr.isValid(ip) ? ipaddr.process(ip).toByteArray().slice(0, 8).join() : "unknown";
+}
+
+export function addEndpoints(site: Site, endpoints: Endpoint[]): void {
+  const { app, services, signIn } = site;
+  let tidiedAt = services.clock.now();
+
+  for (const { route, counts, answer } of endpoints) {
+    const [method, path] = route.split(" ") as ["GET" | "POST", string];
+    app.route({
+      method,
+      url: authPath + path,
+      exposeHeadRoute: false,
+      async handler(request, reply) {
+        if (counts) spendTry(services, counts, addressOf(request));
+        if (request.body instanceof Uint8Array && request.body.length > bodyBytes) {
+          throw new IntrayError("too_large", `This request's body may be at most ${bodyBytes / KiB} KiB.`);
+        }
+        // Only these requests leave rows behind, so they take turns to clear them.
+        if (services.clock.now() - tidiedAt >= MINUTE) {
+          tidiedAt = services.clock.now();
+          await tidyUp(services);
+        }
+        const { cookie, origin } = request.headers;
+        reply.header("cache-control", "no-store");
+        return answer({
+          services,
+          request,
+          async person() {
+            const { caller } = await callOf(site, request, reply);
+            admit(services, "person", caller);
+            return caller as Person;
+          },
+          forward: async (parts) =>
+            (await signIn.auth())({ method, path, headers: { cookie, origin }, ...parts }),
+        });
+      },
+    });
+  }
+}
+
+const openOperations = [
+  { ...routes.sign_up, counts: "password" },
+  { ...routes.start_connection, counts: "connection" },
+] as const;
+
+/** Limits, by address, the operations that cost something and need no credential. Call it before they are added. */
+export function limitOpenOperations({ app, services }: Site): void {
+  app.addHook("onRoute", (route) => {
+    const open = openOperations.find(({ method, path }) => method === route.method && path === route.url);
+    if (open) route.onRequest = async (request) => spendTry(services, open.counts, addressOf(request));
+  });
+}

@@ -1,0 +1,100 @@
+import { IntrayError } from "../../contract/errors.ts";
+import { HOUR, limits, MINUTE } from "../../contract/limits.ts";
+import {
+  clientName,
+  connectorsOf,
+  deadConnectors,
+  eraseCredentials,
+  eraseExpiredTokens,
+  eraseUnusedClients,
+  liveAccessTokens,
+} from "../../store/connectors.ts";
+import { eraseExpiredSignIns } from "../../store/sessions.ts";
+import { touchAccount } from "../../store/usage.ts";
+import { hashToken } from "../../store/vault.ts";
+import { addCredential, changeMailbox } from "../accounts/mailboxes.ts";
+import type { Agent, Handlers, Person } from "../call.ts";
+import type { Services } from "../services.ts";
+import { isoTime } from "../tasks/views.ts";
+
+/** better-auth dates its rows by the system's clock, so this module judges them by that clock too. */
+export const lifetimes = {
+  code: 10 * MINUTE,
+  accessToken: HOUR,
+  refreshToken: limits.credentialIdleLifetime,
+};
+
+/** No plain token has a dot in it. */
+export const accessTokenPrefix = "access.";
+
+const unusedClientsKept = 1000;
+
+export async function agentOfAccessToken({ store, agents }: Services, token: string): Promise<Agent> {
+  const hash = hashToken(token.slice(accessTokenPrefix.length));
+  const [live] = await liveAccessTokens(store, { hash, now: isoTime(Date.now()) });
+  if (live) return agents.byCredential(live.referenceId);
+  throw new IntrayError(
+    "unauthenticated",
+    "This access token is wrong, expired or revoked. Refresh it, or connect again.",
+  );
+}
+
+export interface Grant {
+  mailboxId: string;
+  clientId: string;
+  redirectUri: string;
+}
+
+/** Makes the credential that an app's tokens stand for, and gives its id. Nobody learns its own token. */
+export function grantMailbox(
+  services: Services,
+  owner: Person,
+  { mailboxId, clientId, redirectUri }: Grant,
+): Promise<string> {
+  return changeMailbox(services, owner, mailboxId, async (transaction) => {
+    const name = connectorName(await clientName(transaction, clientId), new URL(redirectUri));
+    return (await addCredential(transaction, mailboxId, name, services.clock.now())).id;
+  });
+}
+
+/** An app may call itself anything, so the place that received the grant stands beside its name. */
+function connectorName(claimed: string | undefined, { hostname, protocol }: URL): string {
+  const name = [...(claimed ?? "").replace(/[\p{C}\s]+/gu, " ").trim()].slice(0, 50).join("");
+  return `${name || "App"} (${protocol.startsWith("http") ? hostname : protocol})`;
+}
+
+/** Ends the grants whose tokens are all revoked or expired, and with them whatever they subscribed to. */
+export async function endDeadConnectors({ store, agents }: Services): Promise<void> {
+  const dead = await deadConnectors(store, isoTime(Date.now()), isoTime(Date.now() - lifetimes.code));
+  if (dead.length === 0) return;
+  await store.write(async (transaction) => {
+    const ids = dead.map(({ referenceId }) => referenceId);
+    await eraseCredentials(transaction, ids);
+    for (const { userId } of dead) await touchAccount(transaction, userId);
+  });
+  agents.forget();
+}
+
+/** Erases what sign-in and OAuth have left behind. */
+export async function tidyUp(services: Services): Promise<void> {
+  await endDeadConnectors(services);
+  await services.store.write(async (transaction) => {
+    const now = isoTime(Date.now());
+    await eraseExpiredSignIns(transaction, now);
+    await eraseExpiredTokens(transaction, now);
+    await eraseUnusedClients(transaction, unusedClientsKept);
+  });
+}
+
+export const connectorHandlers = {
+  list_connectors: async ({ store }, _, { caller }) => ({
+    connectors: (await connectorsOf(store, caller.id)).map((row) => ({
+      credential_id: row.id,
+      mailbox_id: row.mailbox_id,
+      name: row.name,
+      client_id: row.clientId,
+      created_at: isoTime(row.created_at),
+      last_used_at: row.last_used_at === null ? null : isoTime(row.last_used_at),
+    })),
+  }),
+} satisfies Partial<Handlers>;
