@@ -1,0 +1,53 @@
+import type { FastifyRequest } from "fastify";
+import { operations } from "../../contract/catalogue.ts";
+import { IntrayError } from "../../contract/errors.ts";
+import { routes } from "../../contract/routes.ts";
+import { lazily, type Site } from "../site.ts";
+
+export const strangerRequestsPerMinute = 600;
+
+const addresses = lazily(async () => (await import("ipaddr.js")).default);
+
+/**
+ * Limits, for each address, the calls that need no credential and the calls that lack a good one. A good
+ * credential is never refused for its address: a revoked agent often shares one with all the others.
+ */
+export function limitStrangers({ app, services }: Site): void {
+  const open = new Set(
+    operations
+      .filter(([, { callers }]) => callers === "anyone")
+      .map(([name]) => `${routes[name].method} ${routes[name].path.replace(/\{(\w+)\}/g, ":$1")}`),
+  );
+
+  async function spend(kind: string, { ip }: FastifyRequest): Promise<void> {
+    const bucket = `${kind} ${await networkOf(ip)}`;
+    try {
+      services.rateLimits.spend(bucket, strangerRequestsPerMinute);
+    } catch (error) {
+      const message = `Too many requests ${kind} came from this address. Try again shortly.`;
+      throw new IntrayError("rate_limited", message, (error as IntrayError).details);
+    }
+  }
+
+  app.addHook("onRoute", (route) => {
+    if (open.has(`${route.method} ${route.url}`)) {
+      route.onRequest = [
+        route.onRequest ?? [],
+        (request: FastifyRequest) => spend("without a credential", request),
+      ].flat();
+    }
+    route.errorHandler ??= async (error: unknown, request) => {
+      if (error instanceof IntrayError && error.code === "unauthenticated") {
+        await spend("with a wrong or missing credential", request);
+      }
+      throw error;
+    };
+  });
+}
+
+/** One IPv6 subscriber has a whole /64 of addresses to choose from. */
+async function networkOf(ip: string): Promise<string> {
+  const ipaddr = await addresses();
+  if (!ipaddr.isValid(ip)) return "unknown";
+  return ipaddr.process(ip).toByteArray().slice(0, 8).join(".");
+}
