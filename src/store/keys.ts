@@ -28,26 +28,60 @@ export function ownKeyFile(data: string): string {
   return join(data, "intray.key");
 }
 
+/** Where a rotation puts the new key until the database has committed to it. */
+export function nextKeyFile(data: string): string {
+  return `${ownKeyFile(data)}.next`;
+}
+
+export function suppliesKey({ key, keyFile }: KeySource): boolean {
+  return Boolean(key || keyFile);
+}
+
 /** Opens the stored keyring, or makes one for a new database. It never makes a key over existing data. */
 export async function unlockKeyring(transaction: Transaction, source: KeySource): Promise<Keyring> {
-  const wrapped = await readMeta(transaction, "keyring");
+  const { data } = source;
   const found = findKey(source);
-  if (wrapped === undefined) {
+  if ((await readMeta(transaction, "keyring")) === undefined) {
     const keyring = { contentKeys: [newKey()], hashKey: newKey() };
-    await saveKeyring(transaction, keyring, found?.key ?? writeKeyFile(ownKeyFile(source.data), newKey()));
+    await saveKeyring(transaction, keyring, found?.key ?? writeKeyFile(ownKeyFile(data), newKey()));
     return keyring;
   }
-  if (!found) {
-    throw new StartError(
-      `This data is encrypted, and its key is missing: there is no ${ownKeyFile(source.data)}. ` +
-        "Put that file back, or set INTRAY_KEY or INTRAY_KEY_FILE.",
-    );
-  }
+  const keyring =
+    (found && (await openKeyring(transaction, found.key))) ?? (await finishRotation(transaction, source));
+  if (keyring) return keyring;
+  throw new StartError(
+    found
+      ? `The key in ${found.origin} is not the one that this data was encrypted with.`
+      : `This data is encrypted, and its key is missing: there is no ${ownKeyFile(data)}. ` +
+          "Put that file back, or set INTRAY_KEY or INTRAY_KEY_FILE.",
+  );
+}
+
+/** Undefined if this is not its key. */
+export async function openKeyring(transaction: Transaction, key: string): Promise<Keyring | undefined> {
+  const wrapped = Buffer.from((await readMeta(transaction, "keyring")) ?? "", "base64");
   try {
-    return wrapperOf(found.key).open(keyringPlace, Buffer.from(wrapped, "base64"));
+    return wrapperOf(key).open(keyringPlace, wrapped);
   } catch {
-    throw new StartError(`The key in ${found.origin} is not the one that this data was encrypted with.`);
+    return undefined;
   }
+}
+
+/** A rotation may have been cut short after its commit, with the new key not yet in its place. */
+async function finishRotation(transaction: Transaction, source: KeySource): Promise<Keyring | undefined> {
+  const file = nextKeyFile(source.data);
+  if (suppliesKey(source) || !existsSync(file)) return undefined;
+  const keyring = await openKeyring(transaction, readKeyFile(file).key);
+  if (keyring) adoptNextKey(source.data);
+  return keyring;
+}
+
+/** The old key is set aside, not destroyed: earlier backups and copies may need it. */
+export function adoptNextKey(data: string): void {
+  const file = ownKeyFile(data);
+  if (existsSync(file)) renameSync(file, `${file}.retired-${new Date().toISOString().replace(/\W/g, "")}`);
+  renameSync(nextKeyFile(data), file);
+  syncFolder(data);
 }
 
 export function saveKeyring(transaction: Transaction, keyring: Keyring, key: string): Promise<void> {
@@ -60,24 +94,37 @@ export function writeKeyFile(file: string, key: string): string {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(`${file}.partial`, `${key}\n`, { mode: 0o600, flush: true });
   renameSync(`${file}.partial`, file);
-  if (process.platform !== "win32") {
-    const folder = openSync(dirname(file), "r");
-    fsyncSync(folder);
-    closeSync(folder);
-  }
+  syncFolder(dirname(file));
   return key;
 }
 
-export function findKey({ data, key, keyFile }: KeySource): { key: string; origin: string } | undefined {
+/** Makes a rename last through a power cut. Windows has no way to ask for that. */
+export function syncFolder(path: string): void {
+  if (process.platform === "win32") return;
+  const folder = openSync(path, "r");
+  fsyncSync(folder);
+  closeSync(folder);
+}
+
+interface FoundKey {
+  key: string;
+  origin: string;
+}
+
+export function findKey({ data, key, keyFile }: KeySource): FoundKey | undefined {
   if (key && keyFile) throw new StartError("Set INTRAY_KEY or INTRAY_KEY_FILE, not both.");
   if (key) return checked(key, "INTRAY_KEY");
   const file = keyFile || ownKeyFile(data);
-  if (existsSync(file)) return checked(readText(readFileSync(file), file), file);
+  if (existsSync(file)) return readKeyFile(file);
   if (keyFile) throw new StartError(`INTRAY_KEY_FILE names ${keyFile}, which does not exist.`);
   return undefined;
 }
 
-function checked(text: string, origin: string): { key: string; origin: string } {
+function readKeyFile(file: string): FoundKey {
+  return checked(readText(readFileSync(file), file), file);
+}
+
+function checked(text: string, origin: string): FoundKey {
   const key = text.trim();
   if (/^[\w+/-]{43}=?$/.test(key)) return { key, origin };
   throw new StartError(`${origin} must hold 32 bytes in base64, as \`openssl rand -base64 32\` prints them.`);

@@ -24,6 +24,7 @@ export async function storedVersion(connection: Connection): Promise<number | un
 /** Runs under the write lock, so servers that start together take turns. */
 export async function migrate(transaction: Transaction): Promise<void> {
   const version = await storedVersion(transaction);
+  if (version === schemaVersion) return;
   if (version === undefined) {
     await createTables(transaction);
   } else if (version > schemaVersion) {

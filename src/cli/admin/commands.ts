@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { permissions } from "../../contract/statuses.ts";
+import { addDataCommands } from "../admin-data.ts";
 import { actionsOf, addStoreFlags, listed, setting } from "../flags.ts";
 import { examples } from "../terminal/output.ts";
 
@@ -21,6 +22,7 @@ export function addAdminCommands(admin: Command): void {
   addAccountCommands(admin.command("account").description("people's accounts"));
   addMailboxCommands(admin.command("mailbox").description("agents' mailboxes"));
   addCredentialCommands(admin.command("credential").description("the tokens that agents use"));
+  addDataCommands(admin);
 }
 
 function addAccountCommands(account: Command): void {

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
+import { SECOND } from "../../contract/limits.ts";
+import type { Connection } from "../engine.ts";
 import type { Notices } from "../notices.ts";
 
 /** A payload must be under 8,000 bytes, and a topic is about 40. */
@@ -15,43 +17,71 @@ export const notifications = {
   },
 };
 
+/** Each process shares this lock for as long as it listens, so that they can be counted. "intr" in ASCII. */
+const presenceLock = 0x696e7472;
+
+/** How many Intray processes have the database open, this one included. */
+export async function countProcesses({ query }: Connection): Promise<number> {
+  const { rows } = await query(
+    `select 1 from pg_locks where locktype = 'advisory' and classid = 0 and objid = ${presenceLock}
+      and database = (select oid from pg_database where datname = current_database())`,
+    [],
+  );
+  return rows.length;
+}
+
+const pingInterval = 2 * SECOND;
+
 /** Passes on other servers' notices, and reconnects for as long as it takes. Gives the way to stop. */
 export async function listen(
   config: pg.ClientConfig,
   self: string,
   notices: Notices,
 ): Promise<() => Promise<void>> {
-  let client: pg.Client;
-  let stopped = false;
+  const stopping = new AbortController();
+  const { signal } = stopping;
 
-  async function connect(): Promise<void> {
-    client = new pg.Client(config);
+  async function connect(): Promise<pg.Client> {
+    const client = new pg.Client(config);
     client.on("error", () => {});
     client.on("notification", ({ payload = "" }) => {
       const [sender, ...topics] = payload.split(" ");
       if (sender !== self) notices.emit(topics);
     });
-    await client.connect();
-    await client.query("listen intray");
-    client.once("end", reconnect);
-  }
-
-  async function reconnect(): Promise<void> {
-    while (!stopped) {
-      try {
-        await connect();
-        notices.emitAll();
-        return;
-      } catch {
-        await client.end();
-        await sleep(200);
-      }
+    try {
+      await client.connect();
+      await client.query(`listen intray; select pg_advisory_lock_shared(${presenceLock})`);
+      return client;
+    } catch (error) {
+      await client.end();
+      throw error;
     }
   }
 
-  await connect();
+  /** A connection that only listens would never learn that a failover or a firewall had cut it off. */
+  async function untilLost(client: pg.Client): Promise<void> {
+    const ping = setInterval(() => client.query("").catch(() => client.end()), pingInterval);
+    const end = (): Promise<void> => client.end();
+    signal.addEventListener("abort", end);
+    if (signal.aborted) await end();
+    else await new Promise((resolve) => client.once("end", resolve));
+    signal.removeEventListener("abort", end);
+    clearInterval(ping);
+  }
+
+  async function keepListening(first: pg.Client): Promise<void> {
+    await untilLost(first);
+    while (!signal.aborted) {
+      const client = await connect().catch(() => sleep(200));
+      if (!client) continue;
+      notices.emitAll();
+      await untilLost(client);
+    }
+  }
+
+  const listening = keepListening(await connect());
   return () => {
-    stopped = true;
-    return client.end();
+    stopping.abort();
+    return listening;
   };
 }

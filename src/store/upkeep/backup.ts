@@ -1,0 +1,135 @@
+import { constants, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { chmod, copyFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { sql } from "kysely";
+import { StartError } from "../engine.ts";
+import { openSqlite } from "../engines/sqlite.ts";
+import {
+  findKey,
+  type KeySource,
+  ownKeyFile,
+  saveKeyring,
+  suppliesKey,
+  syncFolder,
+  unlockKeyring,
+  writeKeyFile,
+} from "../keys.ts";
+import { migrate, storedVersion } from "../migrations.ts";
+import { databaseFile, openStore, type StoreOptions } from "../store.ts";
+import { type Keyring, Vault } from "../vault.ts";
+import { withoutServers } from "./alone.ts";
+import { clearIfUnused, copyRows } from "./copy.ts";
+import type { Progress } from "./pages.ts";
+import { settleFile } from "./sqlite-file.ts";
+
+function keyFileOf(backup: string): string {
+  return `${backup}.key`;
+}
+
+async function inScratch<Result>(parent: string, work: (folder: string) => Promise<Result>): Promise<Result> {
+  mkdirSync(parent, { recursive: true, mode: 0o700 });
+  const folder = mkdtempSync(join(parent, "intray-partial-"));
+  try {
+    return await work(folder);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/**
+ * Writes a SQLite file, from either engine, that appears only once it is whole. If Intray made the key,
+ * the operator may have no other copy of it, so it is saved too: in a file of its own, to be kept apart.
+ */
+export async function backUp(
+  options: StoreOptions,
+  file: string,
+  progress: Progress,
+): Promise<{ rows: number; keyFile?: string }> {
+  const taken = [file, keyFileOf(file)].find((path) => existsSync(path));
+  if (taken) throw new StartError(`${taken} exists already. Name a new file for the backup.`);
+  const store = await openStore(options);
+  await store.close();
+  const ownKey = suppliesKey(options) ? undefined : findKey(options)?.key;
+
+  return inScratch(dirname(file), async (folder) => {
+    const backup = openSqlite(databaseFile(folder));
+    let rows: number;
+    try {
+      await backup.write(async (transaction) => {
+        await migrate(transaction);
+        await transaction.db.deleteFrom("meta").execute();
+      });
+      rows = await copyRows(
+        options,
+        store.vault,
+        (name, page) => backup.write(({ insert }) => insert(name, page)),
+        progress,
+      );
+      // A key that was rotated meanwhile must not leave a backup that its key file does not open.
+      await backup.write((transaction) =>
+        unlockKeyring(transaction, ownKey ? { data: folder, key: ownKey } : options),
+      );
+    } finally {
+      await backup.close();
+    }
+    settleFile(databaseFile(folder));
+    if (ownKey) writeKeyFile(keyFileOf(file), ownKey);
+    renameSync(databaseFile(folder), file);
+    syncFolder(dirname(file));
+    return { rows, keyFile: ownKey && keyFileOf(file) };
+  });
+}
+
+/** All or nothing, into a folder or a database without accounts. The backup itself is only read. */
+export async function restore(options: StoreOptions, file: string, progress: Progress): Promise<number> {
+  if (!existsSync(file)) throw new StartError(`${file} does not exist. Name a file that backup wrote.`);
+  const source: KeySource = existsSync(keyFileOf(file))
+    ? { data: options.data, keyFile: keyFileOf(file) }
+    : options;
+  const backupKey = findKey(source);
+  if (!backupKey) {
+    throw new StartError(
+      `The backup is encrypted, and its key is missing. Put ${keyFileOf(file)} back, or set INTRAY_KEY or INTRAY_KEY_FILE.`,
+    );
+  }
+
+  return inScratch(options.database ? tmpdir() : options.data, async (data) => {
+    await copyFile(file, databaseFile(data), constants.COPYFILE_FICLONE);
+    await chmod(databaseFile(data), 0o600);
+    const keyring = await upgrade(databaseFile(data), source, file);
+    return withoutServers(options, "restore into it", async (transaction) => {
+      await clearIfUnused(transaction, "Restore into a new folder or database, or move the old one aside.");
+      const rows = await copyRows({ data }, new Vault(keyring), transaction.insert, progress);
+      // Readers hold cursors past the backup's last message. New messages must be numbered above them all.
+      await transaction.db
+        .updateTable("mailboxes")
+        .set({ last_sequence: Date.now() })
+        .where(sql<boolean>`last_sequence < ${Date.now()}`)
+        .execute();
+      // A key that is here already may protect other data, so the backup takes it on rather than replace it.
+      const key = findKey(options)?.key ?? writeKeyFile(ownKeyFile(options.data), backupKey.key);
+      await saveKeyring(transaction, keyring, key);
+      return rows;
+    });
+  });
+}
+
+/** Checks a copy of a backup, brings it to this version's schema, and gives its keyring. */
+async function upgrade(copy: string, source: KeySource, name: string): Promise<Keyring> {
+  try {
+    const engine = openSqlite(copy);
+    return await engine
+      .write(async (transaction) => {
+        if ((await storedVersion(transaction)) === undefined) throw new Error("it holds no Intray data");
+        const [check] = (await transaction.query("pragma quick_check(1)", [])).rows;
+        if ((check as { quick_check: string }).quick_check !== "ok") throw new Error("it is damaged");
+        await migrate(transaction);
+        return unlockKeyring(transaction, source);
+      })
+      .finally(engine.close);
+  } catch (error) {
+    if (error instanceof StartError) throw error;
+    throw new StartError(`${name} is not a whole Intray backup: ${(error as Error).message}.`);
+  }
+}

@@ -1,0 +1,56 @@
+import { unfinishedStatuses } from "../../contract/statuses.ts";
+import type { Connection, Transaction } from "../engine.ts";
+import { peersOfMailboxes } from "../mailboxes.ts";
+import { statusColumns } from "../task-lists.ts";
+import { touchAccount } from "../usage.ts";
+
+/** Leaves an account no way to act, and others no way to send it anything. */
+export async function shutOut(
+  transaction: Transaction,
+  accountId: string,
+  mailboxes: string[],
+): Promise<void> {
+  const { db, oneOf } = transaction;
+  const peers = await peersOfMailboxes(transaction, { ids: mailboxes });
+  for (const id of new Set(peers.map(({ account_id }) => account_id))) await touchAccount(transaction, id);
+  await db.deleteFrom("user").where("id", "=", accountId).execute();
+  await db.deleteFrom("credentials").where(oneOf("mailbox_id", mailboxes)).execute();
+  await db.deleteFrom("invitations").where(oneOf("subject", mailboxes)).execute();
+  await db.deleteFrom("peers").where(oneOf("mailbox_id", mailboxes)).execute();
+  await db.deleteFrom("peers").where(oneOf("peer_id", mailboxes)).execute();
+}
+
+export async function someTaskIds(
+  { db, oneOf }: Connection,
+  search: { side: "requester" | "worker"; mailboxes: string[]; unfinished: boolean; limit: number },
+): Promise<string[]> {
+  const statuses = statusColumns(search.unfinished ? { statuses: [...unfinishedStatuses] } : {});
+  const rows = await db
+    .selectFrom("tasks")
+    .select("id")
+    .where(oneOf(`${search.side}_id`, search.mailboxes))
+    .where(oneOf("status", statuses))
+    .limit(search.limit)
+    .execute();
+  return rows.map(({ id }) => id);
+}
+
+/** Tasks that their own requester deleted. Only their sealed records say whose they were. */
+export async function unlistedTaskIds({ db }: Connection): Promise<string[]> {
+  const rows = await db.selectFrom("tasks").select("id").where("requester_id", "is", null).execute();
+  return rows.map(({ id }) => id);
+}
+
+export async function someMessageIds(
+  { db, oneOf }: Connection,
+  mailboxes: string[],
+  limit: number,
+): Promise<string[]> {
+  const rows = await db
+    .selectFrom("messages")
+    .select("id")
+    .where(oneOf("mailbox_id", mailboxes))
+    .limit(limit)
+    .execute();
+  return rows.map(({ id }) => id);
+}

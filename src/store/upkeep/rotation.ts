@@ -1,0 +1,89 @@
+import { existsSync } from "node:fs";
+import { StartError, type Transaction } from "../engine.ts";
+import {
+  adoptNextKey,
+  findKey,
+  nextKeyFile,
+  openKeyring,
+  ownKeyFile,
+  saveKeyring,
+  suppliesKey,
+  unlockKeyring,
+  writeKeyFile,
+} from "../keys.ts";
+import { type TableName, tables } from "../schema/index.ts";
+import { databaseFile, type StoreOptions } from "../store.ts";
+import { newKey, Vault } from "../vault.ts";
+import { withoutServers } from "./alone.ts";
+import { type Progress, placeOf, type Row, readPage, sealedTables, unseal, walk } from "./pages.ts";
+import { settleFile } from "./sqlite-file.ts";
+
+/** A sealed value names its key in one byte. */
+const mostContentKeys = 256;
+
+/**
+ * Replaces the operator's key and the content key in one transaction, then seals every row anew. Earlier
+ * content keys stay in the keyring, so the data is whole at every step, and a run that is cut short can
+ * simply be repeated. `newKeyFile` is read if it exists, and made otherwise.
+ */
+export async function rotateKey(
+  options: StoreOptions,
+  newKeyFile: string | undefined,
+  progress: Progress,
+): Promise<{ rows: number; keyFile: string }> {
+  if (suppliesKey(options) && !newKeyFile) {
+    throw new StartError("You supply the key, so say where the new one goes: add --new-key-file FILE.");
+  }
+  return withoutServers(
+    options,
+    "rotate its key",
+    (transaction) => replaceKeys(transaction, options, newKeyFile),
+    async (engine, vault) => {
+      if (!newKeyFile) adoptNextKey(options.data);
+      const rows = await walk(engine, sealedTables, progress, (name, after) =>
+        engine.write((transaction) => resealPage(transaction, vault, name, after)),
+      );
+      // Free pages and the journal still hold what the old keys sealed.
+      if (!options.database) settleFile(databaseFile(options.data), { vacuum: true });
+      return { rows, keyFile: newKeyFile ?? ownKeyFile(options.data) };
+    },
+  );
+}
+
+async function replaceKeys(
+  transaction: Transaction,
+  options: StoreOptions,
+  newKeyFile?: string,
+): Promise<Vault> {
+  const given = newKeyFile && existsSync(newKeyFile) && findKey({ data: options.data, keyFile: newKeyFile });
+  if (given && given.key === findKey(options)?.key) {
+    throw new StartError(`${newKeyFile} holds the key that is in use. Name another file.`);
+  }
+  // After a run that was cut short, the new key is already the one that opens the keyring.
+  const keyring =
+    (given && (await openKeyring(transaction, given.key))) || (await unlockKeyring(transaction, options));
+  if (keyring.contentKeys.push(newKey()) > mostContentKeys) {
+    throw new StartError(`A database's key can be rotated at most ${mostContentKeys - 1} times.`);
+  }
+  const key = given ? given.key : writeKeyFile(newKeyFile ?? nextKeyFile(options.data), newKey());
+  await saveKeyring(transaction, keyring, key);
+  return new Vault(keyring);
+}
+
+async function resealPage(
+  transaction: Transaction,
+  vault: Vault,
+  name: TableName,
+  after?: Row,
+): Promise<Row[]> {
+  const { key, sealed } = tables[name];
+  const page = await readPage(transaction, name, after);
+  const resealed = page.flatMap((row): object[] => {
+    const plain = unseal(vault, name, row);
+    if (!plain) return [];
+    const ownKey = Object.fromEntries(key.map((column) => [column, row[column]]));
+    return [{ ...ownKey, [sealed as string]: vault.sealBytes(placeOf(name, row), plain) }];
+  });
+  await transaction.update(name, resealed);
+  return page;
+}

@@ -1,0 +1,101 @@
+import { describe, expect, test } from "vitest";
+import { signIn } from "../../src/client/index.ts";
+import { DAY } from "../../src/contract/limits.ts";
+import { removeAccount } from "../../src/services/operator/remove-account.ts";
+import { readPage, tableNames } from "../../src/store/upkeep/pages.ts";
+import { cliFailure, cliJson } from "../support/cli.ts";
+import { engines, team } from "../support/intray.ts";
+import { refusal, sendTask, taskAwaitingApproval, update, workingTask } from "../support/tasks.ts";
+import { fill, flagsOf } from "./sample.ts";
+
+/** A team that is to be removed, and another person whose mailbox is paired with both of its own. */
+async function neighbours(engine) {
+  const leaving = await team({ engine, permissions: ["task_manage"] });
+  const { intray } = leaving;
+  const neighbour = await intray.person();
+  const theirs = await intray.mailbox(neighbour);
+  await intray.pair(theirs, leaving.requester);
+  await intray.pair(theirs, leaving.worker);
+  await fill(leaving);
+  return { ...leaving, neighbour, theirs };
+}
+
+async function tablesThatMention({ services }, ids) {
+  const found = [];
+  for (const name of tableNames) {
+    const text = JSON.stringify(await readPage(services.store, name));
+    if (ids.some((id) => text.includes(id))) found.push(name);
+  }
+  return found;
+}
+
+describe.each(engines)("on %s", (engine) => {
+  test("removing an account erases what it asked for, and ends its work for others visibly", async () => {
+    const { intray, owner, requester, worker, neighbour, theirs } = await neighbours(engine);
+    const forThem = { requester: theirs, worker };
+    const done = await update(worker, await workingTask(forThem), "complete", { result: "Kept" });
+    const unfinished = [await sendTask(forThem), await taskAwaitingApproval(forThem)];
+    const fromIt = await workingTask({ requester, worker: theirs });
+    const { next_sequence } = await theirs.readMessages();
+    const { usage } = await owner.getAccount();
+
+    const command = ["admin", "account", "remove", "--email", owner.email, ...flagsOf(intray.options)];
+    expect(await cliFailure(command)).toContain("Add --yes");
+    expect(await cliJson([...command, "--yes"])).toMatchObject({
+      tasks_erased: usage.tasks,
+      tasks_failed: 2,
+    });
+
+    for (const { task_id } of unfinished) {
+      const task = await theirs.getTask({ task_id });
+      expect(task).toMatchObject({ status: "failed", error: { code: "account_removed" } });
+      expect(task.events.at(-1)).toMatchObject({ actor: "server" });
+    }
+    const { messages } = await theirs.readMessages({ after_sequence: next_sequence });
+    expect(messages.map(({ task_id }) => task_id).sort()).toEqual(unfinished.map(({ task_id }) => task_id));
+    expect(await theirs.getTask({ task_id: done.task_id })).toMatchObject({ result: "Kept" });
+    expect(await refusal(update(theirs, fromIt, "progress"))).toMatchObject({ code: "task_not_found" });
+    expect(await theirs.getMailbox()).toMatchObject({ peers: [] });
+    expect(await neighbour.getAccount()).toMatchObject({ usage: { tasks: 3 } });
+
+    await intray.advance(1000);
+    expect(await refusal(worker.getMailbox())).toMatchObject({ code: "unauthenticated" });
+    expect(await refusal(owner.getAccount())).toMatchObject({ code: "unauthenticated" });
+    await intray.advance(9 * DAY);
+    expect(await neighbour.getAccount()).toMatchObject({ usage: { tasks: 0, bytes: 0 } });
+  });
+
+  test("a removal that is cut short can be repeated, and leaves no row behind", async () => {
+    const { intray, owner, requester, worker } = await neighbours(engine);
+    const queue = (action, args) => requester.agentProfileTasks({ action, arguments: args });
+    const { taskId } = await queue("create", { name: "Deleted already" });
+    await queue("delete", { taskId });
+    await Promise.all(Array.from({ length: 300 }, () => sendTask({ requester, worker })));
+
+    const stopEarly = ({ erased }) => {
+      if (erased > 100) throw new Error("Cut short");
+    };
+    await expect(removeAccount(intray.services, owner.id, stopEarly)).rejects.toThrow("Cut short");
+    await removeAccount(intray.services, owner.id);
+    expect(await tablesThatMention(intray, [owner.id, owner.email, requester.id, worker.id])).toEqual([]);
+    for (const name of ["tasks", "events", "contents", "links", "files", "file_chunks"]) {
+      expect(await readPage(intray.services.store, name)).toEqual([]);
+    }
+  });
+});
+
+test("a password reset ends every sign-in, and is shown to the owner", async () => {
+  const { intray, owner, worker } = await team();
+  const { url } = intray;
+  expect(await owner.getAccount()).toMatchObject({ password_reset_at: null });
+  const command = ["admin", "account", "reset-password", "--email", owner.email, "--password-stdin"];
+  command.push(...flagsOf(intray.options));
+  expect(await cliFailure(command, { input: "short\n" })).toContain("password");
+  await cliJson(command, { input: "a new password\n" });
+
+  expect(await refusal(owner.getAccount())).toMatchObject({ code: "unauthenticated" });
+  await expect(signIn({ ...owner, url })).rejects.toThrow("Could not sign in");
+  const again = await signIn({ url, email: owner.email, password: "a new password" });
+  expect(await again.getAccount()).toMatchObject({ password_reset_at: expect.any(String) });
+  expect(await worker.getMailbox()).toMatchObject({ mailbox_id: worker.id });
+});
