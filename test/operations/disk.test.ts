@@ -1,0 +1,95 @@
+import { DatabaseSync } from "@photostructure/sqlite";
+import { expect, test } from "vitest";
+import { mostWaitingWrites } from "../../src/store/commit-queue.ts";
+import { databaseFile } from "../../src/store/store.ts";
+import { startIntray, team } from "../support/intray.ts";
+import { refusal, sendTask } from "../support/tasks.ts";
+
+/** Takes SQLite's write lock as another program would. Gives the function that lets go. */
+function holdWriteLock({ options }) {
+  const other = new DatabaseSync(databaseFile(options.data), { timeout: 5000 });
+  other.exec("begin immediate");
+  return () => other.close();
+}
+
+/** SQLite reports this limit as it does a full disk. */
+function allowPages({ services }, pages) {
+  return services.store.write(({ query }) => query(`pragma max_page_count = ${pages}`, []));
+}
+
+async function rowCounts({ services }) {
+  const counts = ["tasks", "events", "contents", "messages"].map((name) => `(select count(*) from ${name})`);
+  const { rows } = await services.store.query(`select ${counts}, (select tasks from usage)`, []);
+  return Object.values(rows[0]);
+}
+
+test("a write waits for another program's lock, and reads go on meanwhile", async () => {
+  const people = await team();
+  const release = holdWriteLock(people.intray);
+  const created = sendTask(people);
+  expect((await people.worker.listTasks()).tasks).toEqual([]);
+  release();
+  expect(await created).toMatchObject({ status: "submitted", duplicate: false });
+});
+
+test("a write that cannot get the lock fails as retryable, with nothing written", async () => {
+  const people = await team();
+  await people.intray.services.sweeper.stop();
+  const release = holdWriteLock(people.intray);
+  expect(await refusal(sendTask(people, { request_key: "k" }))).toMatchObject({
+    code: "unavailable",
+    message: expect.stringContaining("write lock"),
+    retry_after: 1,
+  });
+  release();
+  expect(await sendTask(people, { request_key: "k" })).toMatchObject({ duplicate: false });
+});
+
+test("on a full disk a write leaves no part of itself, reads work, and writes resume with room", async () => {
+  const people = await team();
+  const { intray, requester } = people;
+  const kept = await sendTask(people);
+  await allowPages(intray, 1);
+
+  const large = { request: "x".repeat(60_000), request_key: "k" };
+  expect(await refusal(sendTask(people, large))).toMatchObject({
+    code: "unavailable",
+    message: expect.stringContaining("full"),
+  });
+  expect(await rowCounts(intray)).toEqual([1, 1, 1, 1, 1]);
+  expect(await requester.getTask({ task_id: kept.task_id })).toMatchObject({ revision: 1 });
+
+  await allowPages(intray, 1_000_000);
+  expect(await sendTask(people, large)).toMatchObject({ duplicate: false });
+  expect(await rowCounts(intray)).toEqual([2, 2, 2, 2, 2]);
+});
+
+test("a full commit queue answers 503 at once, and drains", async () => {
+  const people = await team();
+  const { intray } = people;
+  const release = holdWriteLock(intray);
+  const waiting = [];
+  const fill = () => {
+    while (intray.services.commits.waiting < mostWaitingWrites) {
+      waiting.push(intray.services.commits.submit({ run: async () => {} }));
+    }
+  };
+  fill();
+  await new Promise(setImmediate);
+  fill();
+  expect(await refusal(sendTask(people))).toMatchObject({
+    code: "unavailable",
+    message: expect.stringContaining("too many writes"),
+    retry_after: 1,
+  });
+  release();
+  await Promise.all(waiting);
+  expect(await sendTask(people)).toMatchObject({ status: "submitted" });
+});
+
+test("a second server on one folder is refused, and the first is unharmed", async () => {
+  const people = await team();
+  const { data } = people.intray.options;
+  await expect(startIntray({ data })).rejects.toThrow(`An Intray server is already using ${data}`);
+  expect(await sendTask(people)).toMatchObject({ status: "submitted" });
+});
