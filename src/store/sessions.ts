@@ -16,13 +16,18 @@ export async function eraseExpiredSignIns({ db }: Transaction, now: string): Pro
   }
 }
 
-export async function readPasswordHash({ db }: Connection, accountId: string): Promise<string> {
-  const { password } = await db
+export async function readPasswordHash(
+  { db }: Connection,
+  by: "user.id" | "email",
+  value: string,
+): Promise<string | undefined> {
+  const [method] = await db
     .selectFrom("sign_in_methods")
+    .innerJoin("user", "user.id", "userId")
     .select("password")
-    .where("userId", "=", accountId)
-    .executeTakeFirstOrThrow();
-  return password as string;
+    .where(by, "=", value)
+    .execute();
+  return method?.password ?? undefined;
 }
 
 /** Leaves the new password as the only way into the account. */

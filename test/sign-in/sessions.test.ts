@@ -1,6 +1,7 @@
 import { executionAsyncId } from "node:async_hooks";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { DAY, MINUTE } from "../../src/contract/limits.ts";
+import { resetSignIn } from "../../src/services/sign-in/reset.ts";
 import { engines, startIntray, team } from "../support/intray.ts";
 import { newVisitor, signedInVisitor } from "./visitor.ts";
 
@@ -66,6 +67,23 @@ describe.each(engines)("sessions on %s", (engine) => {
     await signingIn;
     expect(await visitor.isSignedIn()).toBe(true);
   });
+});
+
+test("a sign-in with the old password does not slip past a reset", async () => {
+  const { intray, owner } = await twoBrowsers("sqlite");
+  const { services } = intray;
+  const { write } = services.store;
+  // The reset comes after the password's check, and before the session's write.
+  const held = vi.spyOn(services.store, "write").mockImplementation(async (work) => {
+    if (new Error().stack.includes("sign-in/database")) {
+      held.mockRestore();
+      await resetSignIn(services, { email: owner.email, password: "a new password" });
+    }
+    return write(work);
+  });
+  const visitor = newVisitor(intray.url);
+  expect((await visitor.signIn(owner)).body.error.message).toContain("just been changed");
+  expect(await visitor.isSignedIn()).toBe(false);
 });
 
 test("behind HTTPS the cookie is secure, and out of reach of scripts and other sites", async () => {

@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { IntrayError } from "../../contract/errors.ts";
 import * as field from "../../contract/fields.ts";
 import { parse } from "../../contract/parse.ts";
 import { spendTry } from "../../services/sign-in/tries.ts";
-import { endOtherSessions } from "../../store/sessions.ts";
+import { endOtherSessions, readPasswordHash } from "../../store/sessions.ts";
 import { jsonBody } from "../http/calls.ts";
 import type { Endpoint } from "./endpoints.ts";
 import { sessionHash } from "./sessions.ts";
@@ -10,7 +11,9 @@ import { sessionHash } from "./sessions.ts";
 const typedPassword = z.string().max(128);
 
 const passwordSignIn = z.object({ email: field.email, password: typedPassword });
-const passkeySignIn = z.object({ response: field.anyObject.refine(({ id }) => typeof id === "string") });
+const passkeySignIn = z.object({
+  response: field.anyObject.refine(({ id }) => typeof id === "string", "must be a passkey's answer"),
+});
 const passwordChange = z.object({ currentPassword: typedPassword, newPassword: field.password });
 
 export const personEndpoints: Endpoint[] = [
@@ -20,7 +23,12 @@ export const personEndpoints: Endpoint[] = [
     async answer({ services, request, forward }) {
       const body = parse(passwordSignIn, jsonBody(request));
       spendTry(services, "passwordOfAccount", body.email);
-      return forward({ body });
+      const passwordHash = (): Promise<unknown> => readPasswordHash(services.store, "email", body.email);
+      const before = await passwordHash();
+      const response = await forward({ body });
+      // Checking a password takes long enough for a reset to pass by and miss the new session.
+      if ((await passwordHash()) === before) return response;
+      throw new IntrayError("unauthenticated", "The password has just been changed. Use the new one.");
     },
   },
   {

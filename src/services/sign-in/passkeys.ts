@@ -47,7 +47,8 @@ async function describe({ url }: Services, connection: Connection, { id }: Perso
 async function checkPassword(services: Services, person: Person, password: string): Promise<void> {
   spendTry(services, "password", person.id);
   const { verifyPassword } = await import("better-auth/crypto");
-  if (await verifyPassword({ hash: await readPasswordHash(services.store, person.id), password })) return;
+  const hash = await readPasswordHash(services.store, "user.id", person.id);
+  if (hash && (await verifyPassword({ hash, password }))) return;
   throw new IntrayError("forbidden", "That password is wrong.", { field: "password" });
 }
 
