@@ -1,0 +1,51 @@
+import { IntrayError } from "../../contract/errors.ts";
+import { isFinished } from "../../contract/statuses.ts";
+import type { Task } from "../../core/task.ts";
+import { watchTask } from "../../services/tasks/reads.ts";
+import { readEvents } from "../../store/events.ts";
+import type { Scope } from "./scope.ts";
+import { type Detail, taskView, updatesOf } from "./views.ts";
+import type { Update } from "./wire.ts";
+
+export const heartbeatSeconds = 15;
+const eventsAtOnce = 16;
+
+/** An update, and whether the stream closes after it. Undefined is a heartbeat. */
+export type Beat<Body = Update> = { body: Body; final: boolean } | undefined;
+
+/**
+ * The task as it is, then each later revision, until it finishes or `pauses` holds. It reads from the
+ * history as its reader asks for more, so a slow reader misses nothing and has nothing queued for it.
+ */
+export async function* follow(
+  { services, call }: Scope,
+  first: Task,
+  { pauses, ...detail }: Detail & { pauses?(task: Task): boolean },
+): AsyncGenerator<Beat> {
+  const endsAt = (task: Task): boolean => isFinished(task.status) || !!pauses?.(task);
+  let seen = first.revision;
+  let final = endsAt(first);
+  yield { body: { task: await taskView(services, first, detail) }, final };
+
+  while (!final && !call.signal.aborted) {
+    if (services.waits.ended) {
+      throw new IntrayError(
+        "unavailable",
+        "The server is stopping. The task goes on: subscribe to it again.",
+      );
+    }
+    await call.reauthenticate();
+    const isNews = ({ revision }: Task): boolean => revision > seen;
+    const task = await watchTask(services, call, { id: first.id, seconds: heartbeatSeconds, isNews });
+    if (!isNews(task)) {
+      yield;
+      continue;
+    }
+    const last = Math.min(task.revision, seen + eventsAtOnce);
+    for (const event of await readEvents(services.store, task.id, seen + 1, last)) {
+      final = event.revision === task.revision && endsAt(task);
+      for (const body of await updatesOf(services, task, event)) yield { body, final };
+    }
+    seen = last;
+  }
+}

@@ -1,0 +1,146 @@
+import { TaskNotCancelableError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
+import { newId } from "../../contract/ids.ts";
+import { MiB } from "../../contract/limits.ts";
+import { parse } from "../../contract/parse.ts";
+import { isFinished } from "../../contract/statuses.ts";
+import { stateOf, type Task } from "../../core/task.ts";
+import { sweepTasks } from "../../services/tasks/duties.ts";
+import { watchTask } from "../../services/tasks/reads.ts";
+import { commandTask } from "../../services/tasks/writes.ts";
+import { recentTasks } from "../../store/recent-tasks.ts";
+import { ifStateForbids } from "./errors.ts";
+import { type Beat, follow } from "./follow.ts";
+import { getPush, listPushes, setPush, type TaskPushConfig } from "./push.ts";
+import { requests } from "./requests.ts";
+import { findTask, type Scope } from "./scope.ts";
+import { receive } from "./send.ts";
+import { taskView } from "./views.ts";
+import type * as wire from "./wire.ts";
+
+/** Node's clients give up on a silent call after 300 s, and would then never learn the task's id. */
+const blockingSeconds = 240;
+const cancelSeconds = 2;
+const pageBytes = 8 * MiB;
+
+export type Stream<Body = wire.Update> = AsyncGenerator<Beat<Body>>;
+
+export type Method = (scope: Scope, params: unknown) => Promise<object | null>;
+
+/** The task once `isOver` holds for it, or as it is when the time is up. */
+async function settled(
+  { services, call }: Scope,
+  task: Task,
+  seconds: number,
+  isOver: (task: Task) => boolean,
+): Promise<Task> {
+  return isOver(task) ? task : watchTask(services, call, { id: task.id, seconds, isNews: isOver });
+}
+
+function needsItsRequester(task: Task): boolean {
+  return isFinished(task.status) || stateOf(task).endsWith("-required");
+}
+
+/** Big tasks make a page shorter, so that one call cannot fill the server's memory. */
+function asManyAsFit(tasks: Task[]): Task[] {
+  let bytes = 0;
+  return tasks.filter((task, index) => {
+    bytes += task.bytes;
+    return index === 0 || bytes <= pageBytes;
+  });
+}
+
+/** A2A 1.0's methods, by their JSON-RPC names. Both bindings, and version 0.3, come here. */
+export const methods = {
+  async SendMessage(scope, params): Promise<{ task: wire.Task }> {
+    const send = parse(requests.send, params);
+    const { returnImmediately, historyLength } = send.configuration ?? {};
+    const sent = await receive(scope, send);
+    const task = returnImmediately ? sent : await settled(scope, sent, blockingSeconds, needsItsRequester);
+    return { task: await taskView(scope.services, task, { historyLength }) };
+  },
+
+  async SendStreamingMessage(scope, params): Promise<Stream> {
+    const send = parse(requests.send, params);
+    return follow(scope, await receive(scope, send), {
+      historyLength: send.configuration?.historyLength,
+      // The sender answers with a new message and its stream. An approval needs none, so the stream stays.
+      pauses: (task) => stateOf(task) === "input-required",
+    });
+  },
+
+  async SubscribeToTask(scope, params): Promise<Stream> {
+    const task = await findTask(scope, parse(requests.task, params).id);
+    if (!isFinished(task.status)) return follow(scope, task, {});
+    throw new UnsupportedOperationError(
+      `This task is ${task.status}, so there is nothing to follow. Get it instead.`,
+    );
+  },
+
+  async GetTask(scope, params): Promise<wire.Task> {
+    const { id, historyLength } = parse(requests.task, params);
+    return taskView(scope.services, await findTask(scope, id), { historyLength });
+  },
+
+  async ListTasks({ services, call, mailboxId }, params) {
+    const { pageSize, pageToken, contextId, status, statusTimestampAfter, ...detail } = parse(
+      requests.list,
+      params,
+    );
+    const [updatedAt, id] = pageToken?.split("-") ?? [];
+    // The order and the filters read what is stored, so tasks that have just expired are stored so first.
+    await sweepTasks(services);
+    const { found, total } = await recentTasks(services.store, {
+      workerId: mailboxId,
+      requesterId: call.caller.id === mailboxId ? undefined : call.caller.id,
+      contextId,
+      state: status,
+      since: statusTimestampAfter,
+      before: id ? { updatedAt: Number(updatedAt), id } : undefined,
+      limit: pageSize + 1,
+    });
+    const wanted = found.slice(0, pageSize);
+    const page = detail.includeArtifacts || detail.historyLength > 0 ? asManyAsFit(wanted) : wanted;
+    const last = page.length < found.length ? page.at(-1) : undefined;
+    return {
+      tasks: await Promise.all(page.map((task) => taskView(services, task, detail))),
+      nextPageToken: last ? `${last.updatedAt}-${last.id}` : "",
+      pageSize,
+      totalSize: total,
+    };
+  },
+
+  async CancelTask(scope, params): Promise<wire.Task> {
+    const { services, call } = scope;
+    const { id: taskId } = await findTask(scope, parse(requests.task, params).id);
+    const { task } = await commandTask(services, {
+      actor: call.caller,
+      taskId,
+      command: { action: "cancel" },
+    }).catch(ifStateForbids(TaskNotCancelableError));
+    return taskView(services, await settled(scope, task, cancelSeconds, ({ status }) => isFinished(status)));
+  },
+
+  async CreateTaskPushNotificationConfig(scope, params): Promise<TaskPushConfig> {
+    const { taskId, id = newId(scope.services.clock.now()), ...config } = parse(requests.setPush, params);
+    return setPush(scope, (await findTask(scope, taskId)).id, { ...config, id });
+  },
+
+  async GetTaskPushNotificationConfig(scope, params): Promise<TaskPushConfig> {
+    const { taskId, id } = parse(requests.getPush, params);
+    return getPush(scope, taskId, id);
+  },
+
+  async ListTaskPushNotificationConfigs(scope, params) {
+    return { configs: await listPushes(scope, parse(requests.listPushes, params).taskId), nextPageToken: "" };
+  },
+
+  async DeleteTaskPushNotificationConfig(scope, params) {
+    const { taskId, id } = parse(requests.deletePush, params);
+    await scope.pushes.remove(scope.call.caller, (await findTask(scope, taskId)).id, id);
+    return {};
+  },
+
+  async GetExtendedAgentCard(): Promise<never> {
+    throw new UnsupportedOperationError("This agent has one card, at .well-known/agent-card.json.");
+  },
+} satisfies Record<string, Method>;

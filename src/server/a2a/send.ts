@@ -1,0 +1,97 @@
+import { ContentTypeNotSupportedError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
+import { invalidArgument } from "../../contract/errors.ts";
+import { KiB, limits } from "../../contract/limits.ts";
+import type { Part } from "../../contract/parts.ts";
+import { canRead, taskNotFound } from "../../core/access.ts";
+import { textOf } from "../../core/content.ts";
+import type { Task } from "../../core/task.ts";
+import { createTask } from "../../services/tasks/create.ts";
+import { resultText } from "../../services/tasks/views.ts";
+import { commandTask, currentTask, type Outcome, requestKey } from "../../services/tasks/writes.ts";
+import type { RequestKey } from "../../store/events.ts";
+import { ifStateForbids } from "./errors.ts";
+import { setPush } from "./push.ts";
+import type { Request } from "./requests.ts";
+import { checkTaskId, inScope, type Scope } from "./scope.ts";
+import { contextOf } from "./views.ts";
+
+type Send = Request<"send">;
+
+/** A2A tasks have no title, so it is the start of the request. */
+function titleOf(parts: Part[]): string {
+  const firstLine = /\S.{0,99}/u.exec(textOf(parts))?.[0].trimEnd();
+  return firstLine ?? parts.find(({ filename }) => filename)?.filename ?? "Request without text";
+}
+
+function create(scope: Scope, { message, metadata }: Send, spent: RequestKey): Promise<Outcome> {
+  const { caller } = scope.call;
+  const { parts, messageId, contextId } = message;
+  const details = {
+    messageId,
+    contextId,
+    metadata: metadata ? { ...metadata, ...message.metadata } : message.metadata,
+  };
+  return createTask(scope.services, {
+    actor: caller,
+    requester: caller,
+    workerId: scope.mailboxId,
+    draft: { title: titleOf(parts), input: parts, details },
+    spent,
+  });
+}
+
+function answerIn(parts: Part[]): string {
+  if (parts.some(({ url, raw }) => url !== undefined || raw !== undefined)) {
+    throw new ContentTypeNotSupportedError("An answer may hold text and data, but no file.");
+  }
+  const text = parts.map(resultText).join("\n");
+  if (Buffer.byteLength(text) <= limits.noteBytes) return text;
+  throw invalidArgument("message.parts", `may hold at most ${limits.noteBytes / KiB} KiB in an answer.`);
+}
+
+function answer(scope: Scope, taskId: string, { message }: Send, spent: RequestKey): Promise<Outcome> {
+  const { caller } = scope.call;
+  return commandTask(scope.services, {
+    actor: caller,
+    taskId: checkTaskId(taskId),
+    command: { action: "answer", note: answerIn(message.parts) },
+    spent,
+    async find(batch, id) {
+      const task = inScope(scope, await currentTask(batch, id));
+      if (!canRead(caller, task)) throw taskNotFound();
+      if (message.contextId === undefined || message.contextId === contextOf(task)) return task;
+      throw invalidArgument("message.contextId", "is not that task's context. Leave it out.");
+    },
+  }).catch(
+    ifStateForbids(
+      UnsupportedOperationError,
+      "A message with a taskId only answers a question, and never approves. For new work, leave taskId out.",
+    ),
+  );
+}
+
+/** Makes a task of a message, or answers a task's question with it. Gives the task as that left it. */
+export async function receive(scope: Scope, send: Send): Promise<Task> {
+  const { services, pushes, call, mailboxId } = scope;
+  const { message, metadata, configuration } = send;
+  const push = configuration?.taskPushNotificationConfig;
+  if (push) pushes.check(push.url);
+
+  // A client may send one message to several agents, and means a task for each.
+  const spent = requestKey(services, call.caller, `a2a ${mailboxId} ${message.messageId}`, [
+    message,
+    metadata,
+  ]);
+  const { task, appliedRevision } = await (message.taskId
+    ? answer(scope, message.taskId, send, spent)
+    : create(scope, send, spent));
+  // Named after the revision, so that a retry sets the same config again rather than a second one.
+  if (push)
+    await setPush(
+      scope,
+      task.id,
+      { ...push, id: push.id ?? `${task.id}-${appliedRevision}` },
+      appliedRevision,
+    );
+  return task;
+}
