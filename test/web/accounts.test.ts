@@ -14,7 +14,7 @@ async function enter(page, email, typed, action) {
 describe.each(screenNames)("on a %s", (screen) => {
   test("a new owner sets up, makes and pairs mailboxes, and gets and revokes a credential", async () => {
     const { url, setupUrl } = await startIntray();
-    const page = supervise(await newPage(screens[screen]), url);
+    const page = supervise(await newPage(screens[screen]));
     await page.goto(url);
     await see(page, "Open the set-up link");
 
@@ -70,10 +70,10 @@ describe.each(screenNames)("on a %s", (screen) => {
 });
 
 test("the operator invites a person and sets their plan, and their mailboxes pair by invitation", async () => {
-  const { page, intray, worker, create } = await site();
+  const { page, worker, create } = await site();
   await page.goto("/settings");
   let dialog = await ask(page, "Invite a person", "Create link");
-  const guest = supervise(await newPage(screens.phone), intray.url);
+  const guest = supervise(await newPage(screens.phone));
   await guest.goto(await dialog.locator("code").textContent());
   await enter(guest, "guest@example.com", password, "Create account");
   await link(guest, "Make a mailbox").click();

@@ -1,4 +1,5 @@
 import { HOUR, MINUTE } from "../../src/contract/limits.ts";
+import { newApp, newVisitor } from "../sign-in/visitor.ts";
 
 const proposal = `All 214 tests pass on staging. I propose to roll out to production:
 
@@ -91,6 +92,7 @@ export async function showcase({ intray, owner, requester, worker, create, repor
     settings: "/settings",
     missing: "/nowhere",
     connect: (await worker.startConnection({ name: "codex on laptop" })).url_with_code,
+    consent: String(await (await newApp(intray.url)).authorize(newVisitor(intray.url))),
     join: (await owner.invitePerson()).url,
   };
 }

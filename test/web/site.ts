@@ -7,7 +7,7 @@ import { team } from "../support/intray.ts";
 export const screenNames = Object.keys(screens);
 
 /** Fails the test if the page throws, breaks its content security policy or calls another host. */
-export function supervise(page, url) {
+export function supervise(page) {
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`));
@@ -15,7 +15,11 @@ export function supervise(page, url) {
     "console",
     (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()),
   );
-  page.on("request", (request) => new URL(request.url()).origin !== url && faults.push(request.url()));
+  page.on(
+    "request",
+    (request) =>
+      !/^(blob:)?http:\/\/(127\.0\.0\.1|localhost):/.test(request.url()) && faults.push(request.url()),
+  );
   onTestFinished(() => expect(faults).toEqual([]));
   return page;
 }
@@ -24,7 +28,8 @@ export function supervise(page, url) {
 export async function site(screen = "desktop", options = {}) {
   const crew = await team(options);
   const { intray, owner, requester, worker } = crew;
-  const page = supervise(await signedInPage(intray.url, owner, screens[screen]), intray.url);
+  const browserOf = async (person) => supervise(await signedInPage(intray.url, person, screens[screen]));
+  const page = await browserOf(owner);
 
   const create = (title, more = {}) =>
     requester.createTask({ recipient_id: worker.id, title, request: "Please do it.", ...more });
@@ -37,7 +42,7 @@ export async function site(screen = "desktop", options = {}) {
   const propose = async (title, note) => report(await start(title), "request_approval", { note });
   const open = ({ task_id }) => page.goto(`/tasks/${task_id}`);
 
-  return { ...crew, page, create, read, report, start, propose, open };
+  return { ...crew, page, browserOf, create, read, report, start, propose, open };
 }
 
 export const button = (within, name) => within.getByRole("button", { name, exact: true });

@@ -1,15 +1,20 @@
 import { useQuery } from "@tanstack/react-query";
+import { Fingerprint } from "lucide-react";
 import type { ReactNode } from "react";
 import { signIn } from "../api/auth.ts";
 import { api } from "../api/client.ts";
+import { signInWithPasskey } from "../api/passkeys.ts";
 import { useAction } from "../api/use-action.ts";
 import { Button } from "../ui/button.tsx";
 import { Form, TextField, type Values } from "../ui/fields.tsx";
 import { Problem } from "../ui/notice.tsx";
 import { Doorway } from "./doorway.tsx";
+import { passkeysWorkHere } from "./passkey-origin.tsx";
 
 export function SignInPage(): ReactNode {
   const setup = useQuery({ queryKey: ["setup"], queryFn: () => api.getSetup() });
+  const site = useQuery({ queryKey: ["passkey-site"], queryFn: () => api.getPasskeySite() });
+  const withPasskey = useAction(signInWithPasskey);
   const withPassword = useAction((values: Values) => signIn(values("email"), values("password")));
 
   if (setup.data?.needed) {
@@ -39,6 +44,12 @@ export function SignInPage(): ReactNode {
           Sign in
         </Button>
       </Form>
+      {site.data && passkeysWorkHere(site.data.origin) && (
+        <Button icon={Fingerprint} busy={withPasskey.isPending} onClick={() => withPasskey.mutate()}>
+          Use a passkey
+        </Button>
+      )}
+      <Problem error={withPasskey.error} />
     </Doorway>
   );
 }

@@ -1,7 +1,9 @@
-import { Download, KeyRound } from "lucide-react";
+import { useQuery } from "@tanstack/react-query";
+import { Download, KeyRound, Plug } from "lucide-react";
 import type { ReactNode } from "react";
 import type { CredentialFile, OwnedMailbox } from "../../../src/contract/operations/owner.ts";
 import { api } from "../api/client.ts";
+import { Plain } from "../text/plain.tsx";
 import { Button } from "../ui/button.tsx";
 import { download, Snippet } from "../ui/copy.tsx";
 import { Ask } from "../ui/dialog.tsx";
@@ -11,6 +13,8 @@ import { Notice } from "../ui/notice.tsx";
 import { Time } from "../ui/time.tsx";
 
 export function Credentials({ mailbox: { mailbox_id, credentials } }: { mailbox: OwnedMailbox }): ReactNode {
+  const { data } = useQuery({ queryKey: ["connectors"], queryFn: () => api.listConnectors() });
+  const connectors = new Set(data?.connectors.map(({ credential_id }) => credential_id));
   return (
     <Section
       title="Credentials"
@@ -37,11 +41,11 @@ export function Credentials({ mailbox: { mailbox_id, credentials } }: { mailbox:
         {credentials.map(({ credential_id, name, created_at, last_used_at }) => (
           <Item
             key={credential_id}
-            icon={<KeyRound />}
-            title={<bdi>{name}</bdi>}
+            icon={connectors.has(credential_id) ? <Plug /> : <KeyRound />}
+            title={<Plain text={name} />}
             detail={
               <>
-                Made <Time at={created_at} /> ·{" "}
+                {connectors.has(credential_id) ? "Connector, allowed" : "Made"} <Time at={created_at} /> ·{" "}
                 {last_used_at ? (
                   <>
                     last used <Time at={last_used_at} />
@@ -64,6 +68,10 @@ export function Credentials({ mailbox: { mailbox_id, credentials } }: { mailbox:
           </Item>
         ))}
       </Items>
+      <small>
+        For a hosted agent such as ChatGPT or Claude.ai, add <code>{location.origin}/mcp</code> as a connector
+        there. It needs a public HTTPS address.
+      </small>
     </Section>
   );
 }

@@ -9,10 +9,12 @@ import { CopyButton } from "../ui/copy.tsx";
 import { Ask } from "../ui/dialog.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { Avatar } from "../ui/layout.tsx";
+import { AgentCard } from "./card.tsx";
 import { Credentials } from "./credentials.tsx";
 import { Peers } from "./peers.tsx";
 import { Permissions } from "./permissions.tsx";
 import { Presence } from "./presence.tsx";
+import { Webhooks } from "./webhooks.tsx";
 
 export default function MailboxPage({ mailboxId }: { mailboxId: string }): ReactNode {
   const mailbox = useViewer().mailboxes.find(({ mailbox_id }) => mailbox_id === mailboxId);
@@ -32,6 +34,8 @@ export default function MailboxPage({ mailboxId }: { mailboxId: string }): React
         <Credentials mailbox={mailbox} />
         <Peers mailbox={mailbox} />
         <Permissions mailbox={mailbox} />
+        <Webhooks mailboxId={mailboxId} />
+        <AgentCard mailboxId={mailboxId} />
       </div>
     </Page>
   );

@@ -1,13 +1,12 @@
 import type { ReactNode } from "react";
 import { encode } from "uqr";
+import { isLoopback } from "../access/loopback.ts";
 import { Section } from "../ui/layout.tsx";
 import { Notice } from "../ui/notice.tsx";
 
-const loopback = /^(localhost|127(\.\d+){3}|\[::1\])$|\.localhost$/;
-
 export function Phone(): ReactNode {
   const { origin, hostname, protocol } = location;
-  if (loopback.test(hostname)) {
+  if (isLoopback(hostname)) {
     return (
       <Section title="On your phone">
         <Notice>

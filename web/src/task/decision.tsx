@@ -1,7 +1,9 @@
-import { Check, ShieldAlert, ShieldCheck, ShieldMinus, ShieldX, X } from "lucide-react";
+import { Check, Fingerprint, ShieldAlert, ShieldCheck, ShieldMinus, ShieldX, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Approval, Task } from "../../../src/contract/task.ts";
+import { PasskeyOrigin } from "../access/passkey-origin.tsx";
 import { api } from "../api/client.ts";
+import { prove, usePasskeys } from "../api/passkeys.ts";
 import { useAction } from "../api/use-action.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Exact } from "../text/exact.tsx";
@@ -27,6 +29,7 @@ export function Decision({ task }: { task: Task }): ReactNode {
   const { task_id, approval } = task;
   const pendingId = approval?.status === "pending" ? approval.id : undefined;
   const [note, setNote] = useDraft(`decision:${task_id}`);
+  const { data: passkeys } = usePasskeys();
   const armed = useArmed(pendingId);
 
   // The proposal that this person began to read and has not decided. Another in its place must be acknowledged.
@@ -36,7 +39,9 @@ export function Decision({ task }: { task: Task }): ReactNode {
   const replaced = pendingId !== readingId;
 
   const decide = useAction(async (decision: "approved" | "declined") => {
-    await api.decideApproval({ task_id, approval_id: pendingId as string, decision, note });
+    const verdict = { task_id, approval_id: pendingId as string, decision, note };
+    const assertion = passkeys?.required ? await prove({ action: "decide", ...verdict }) : undefined;
+    await api.decideApproval({ ...verdict, assertion });
     setDecidedId(pendingId);
     setNote("");
   });
@@ -79,6 +84,7 @@ export function Decision({ task }: { task: Task }): ReactNode {
         </Notice>
       )}
       <Proposal approval={approval} />
+      <Scope task={task} />
       {decides(task) ? (
         <>
           <TextArea
@@ -88,19 +94,41 @@ export function Decision({ task }: { task: Task }): ReactNode {
             onChange={({ target }) => setNote(target.value)}
           />
           <div className="buttons decision-buttons">
-            <Button kind="primary" icon={Check} busy={busy} onClick={() => decide.mutate("approved")}>
+            <Button
+              kind="primary"
+              icon={passkeys?.required ? Fingerprint : Check}
+              busy={busy}
+              onClick={() => decide.mutate("approved")}
+            >
               Approve this request
             </Button>
             <Button icon={X} busy={busy} onClick={() => decide.mutate("declined")}>
               Decline
             </Button>
           </div>
+          {passkeys?.required && <PasskeyOrigin origin={passkeys.origin} />}
           <Problem error={decide.error} />
         </>
       ) : (
         <Notice>Only the person who owns {nameOf(task.requester_id)} can decide.</Notice>
       )}
     </Panel>
+  );
+}
+
+/** What a decision reaches besides the proposal's words. */
+function Scope({ task: { begun_by, approval } }: { task: Task }): ReactNode {
+  const files = approval?.file_ids?.length;
+  return (
+    <>
+      {begun_by && (
+        <Notice>
+          This is a subtask of work that <Plain text={begun_by.label} /> began. Your decision counts for this
+          task alone.
+        </Notice>
+      )}
+      {files ? <small>It covers the request and the {plural(files, "file")} below.</small> : null}
+    </>
   );
 }
 
