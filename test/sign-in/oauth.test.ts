@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/contract/limits.ts";
+import { eraseUnusedClients } from "../../src/store/connectors.ts";
 import { engines, startIntray, team } from "../support/intray.ts";
 import { freePort } from "../support/ports.ts";
 import { decide, refusal, taskAwaitingApproval } from "../support/tasks.ts";
@@ -108,6 +109,21 @@ describe.each(engines)("OAuth on %s", (engine) => {
     expect((await app.refresh(tokens, { client_secret: "a guess" })).body.error).toBe("invalid_client");
     const withNul = { client_name: "a\0b", redirect_uris: [redirect_uri] };
     expect((await newVisitor(url).call("/api/auth/oauth2/register", withNul)).status).toBe(400);
+  });
+
+  test("when registrations pile up, old ones go unless they hold a grant", async () => {
+    const { intray, url, app, visitor, requester } = await withApp({ engine });
+    await app.connect(visitor, requester);
+    const older = await newApp(url);
+    pass(SECOND);
+    const newer = await newApp(url);
+    await intray.services.store.write((transaction) => eraseUnusedClients(transaction, 1));
+    const pages = await Promise.all([app, older, newer].map((each) => each.authorize(visitor)));
+    expect(pages.map(({ searchParams }) => searchParams.get("error"))).toEqual([
+      null,
+      "invalid_client",
+      null,
+    ]);
   });
 
   test("a grant that was never collected is cleared away, and its app stays registered", async () => {
