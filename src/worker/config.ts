@@ -38,7 +38,9 @@ const workerFile = z.strictObject({
 });
 
 const credentialFile = z.object({
-  url: z.url({ protocol: /^https?$/, error: "must be an http:// or https:// address" }),
+  url: z
+    .url({ protocol: /^https?$/, error: "must be an http:// or https:// address" })
+    .transform((url) => new URL(url).origin),
   token: field.secret,
 });
 

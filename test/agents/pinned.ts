@@ -126,3 +126,20 @@ export const agents = [
   openCode(1, installed(`opencode-${platform}`, "bin", "opencode")),
   openCode(2, installed(`@opencode/cli-${platform}`, "bin", "opencode")),
 ];
+
+/** The settings with which a user connects an agent to Intray's MCP server, for its `prepare`. */
+export function mcpSettings({ agent, version }, url, token) {
+  if (agent === "codex") {
+    const headers = `http_headers = { Authorization = "Bearer ${token}" }`;
+    return [
+      `mcp_servers.intray = { url = "${url}/mcp", ${headers}, default_tools_approval_mode = "approve" }`,
+    ];
+  }
+  const intray = {
+    type: "remote",
+    url: `${url}/mcp`,
+    oauth: false,
+    headers: { Authorization: `Bearer ${token}` },
+  };
+  return { mcp: version === 1 ? { intray } : { servers: { intray: { ...intray, codemode: false } } } };
+}

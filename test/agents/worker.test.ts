@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { listProcesses } from "../../src/worker/process-table.ts";
 import { decide } from "../support/tasks.ts";
 import { commitFiles, eventually, workerTeam } from "../worker/support.ts";
-import { agents } from "./pinned.ts";
+import { agents, mcpSettings } from "./pinned.ts";
 import { startScriptedModel } from "./scripted-model.ts";
 
 const finish = (result) => ({ tool: "finish", args: { outcome: "completed", result } });
@@ -16,14 +16,14 @@ const permissive = {
   opencode: { ...allowAll, agent: { build: allowAll } },
 };
 
-describe.each(agents)("$name as a worker", ({ agent, executable, prepare }) => {
-  async function setUp(settings = {}, files = {}, personal = undefined) {
+describe.each(agents)("$name as a worker", ({ agent, version, executable, prepare }) => {
+  async function setUp(settings = {}, files = {}, personal = () => undefined) {
     const model = await startScriptedModel();
     onTestFinished(model.close);
     const members = await workerTeam({ agent, executable, args: [], ...settings });
     const { workspace, folder, spawn } = members;
     commitFiles(workspace, { "a.txt": "one\n", ...files });
-    const env = prepare(folder, model.url, personal);
+    const env = prepare(folder, model.url, personal(members));
     return {
       ...members,
       model,
@@ -36,7 +36,7 @@ describe.each(agents)("$name as a worker", ({ agent, executable, prepare }) => {
   }
 
   test("completes a task read-only and without the credential, whatever its user's settings allow", async () => {
-    const { model, run, worker, workspace, has, text } = await setUp({}, {}, permissive[agent]);
+    const { model, run, worker, workspace, has, text } = await setUp({}, {}, () => permissive[agent]);
     symlinkSync(worker.configFile, join(workspace, "link"));
     model.play(
       { read: join(workspace, "a.txt") },
@@ -55,6 +55,14 @@ describe.each(agents)("$name as a worker", ({ agent, executable, prepare }) => {
     expect(model.requests[1]).toMatch(/(1: |\\n)one/);
     expect(model.requests.join()).not.toContain(worker.token);
     expect([has("b.txt"), text("a.txt")]).toEqual([false, "one\n"]);
+  });
+
+  test("cannot use the mailbox that its user connected it to", async () => {
+    const connected = ({ intray, requester }) => mcpSettings({ agent, version }, intray.url, requester.token);
+    const { model, run, requester } = await setUp({}, {}, connected);
+    model.play({ server: "intray", tool: "get_mailbox", args: {} }, finish("Tried"));
+    expect((await run("Who am I?")).result).toBe("Tried");
+    expect(model.requests.join()).not.toContain(requester.id);
   });
 
   test("does an action that is approved, and hears the note on one that is declined", async () => {

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { select, text } from "@clack/prompts";
 import { type Client, createClient } from "../../client/index.ts";
 import { readCredential } from "../../worker/config.ts";
+import { savedCredentials } from "../credential.ts";
 import { findMailbox } from "../names.ts";
 import { mistake } from "../terminal/failure.ts";
 import { answerTo } from "../terminal/questions.ts";
@@ -45,12 +46,16 @@ export async function chooseRequester(
     );
   }
 
+  const files = savedCredentials();
   const options = [
     ...peers.map(({ id, label }) => ({ value: id, label: safeLine(label), hint: id })),
+    ...files.map((file) => ({ value: file, label: basename(file, ".json"), hint: `pair with ${file}` })),
     { value: "", label: "Another mailbox" },
   ];
-  const id = peers.length > 0 && (await answerTo(select({ message: "Whose tasks?", options, ...terminal })));
-  if (id) return findMailbox(peers, id, howToName);
+  const chosen =
+    options.length > 1 && (await answerTo(select({ message: "Whose tasks?", options, ...terminal })));
+  if (chosen)
+    return files.includes(chosen) ? pairWith(worker, chosen) : findMailbox(peers, chosen, howToName);
   const message = "The requester's credential file, or an invitation from it (`intray mailbox invite`)";
   const typed = (await answerTo(text({ message, ...terminal }))).trim();
   return /^[\w-]{43}$/.test(typed) ? accept(worker, typed) : pairWith(worker, resolve(typed));

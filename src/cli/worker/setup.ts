@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { confirm, select, text } from "@clack/prompts";
 import { createClient } from "../../client/index.ts";
-import { defaultHost, defaultPort } from "../../server/options.ts";
 import { stopWorker } from "../../worker/background.ts";
 import { type AgentName, agentNames, type Sandbox } from "../../worker/choices.ts";
 import { type Config, readConfig, readCredential, toConfig, type WorkerFile } from "../../worker/config.ts";
@@ -12,7 +12,9 @@ import { workerStatus } from "../../worker/status.ts";
 import { runTrial } from "../../worker/trial.ts";
 import { checkRunnable } from "../../worker/worker.ts";
 
-import { prepareCredentialFile, serverUrl } from "../credential.ts";
+import { connectInBrowser } from "../connect/device-code.ts";
+import { prepareCredentialFile, saveCredential, serverUrl } from "../credential.ts";
+import { defaultUrl } from "../flags.ts";
 import { stopSignal } from "../signals.ts";
 import { mistake } from "../terminal/failure.ts";
 import { show, tell, toJson } from "../terminal/output.ts";
@@ -114,9 +116,10 @@ function chooseSandbox(): Promise<Sandbox> {
 }
 
 async function chooseServer({ url }: SetupFlags): Promise<string> {
-  const initialValue = `http://${defaultHost}:${defaultPort}`;
-  if (url || !canAsk) return serverUrl(url ?? initialValue);
-  return serverUrl(await answerTo(text({ message: "The server's address", initialValue, ...terminal })));
+  if (url || !canAsk) return serverUrl(url ?? defaultUrl);
+  return serverUrl(
+    await answerTo(text({ message: "The server's address", initialValue: defaultUrl, ...terminal })),
+  );
 }
 
 async function getConsent({ agent, sandbox, hide }: Config, url: string): Promise<void> {
@@ -140,7 +143,7 @@ async function getConsent({ agent, sandbox, hide }: Config, url: string): Promis
 
 async function connect({ agent, mailboxConfig }: Config, url: string): Promise<void> {
   prepareCredentialFile(mailboxConfig);
-  throw mistake(`Make a mailbox for ${agent} on ${url}, and give its credential to --mailbox-config.`);
+  saveCredential(mailboxConfig, await connectInBrowser({ url, name: `${agent} worker on ${hostname()}` }));
 }
 
 async function tryOut(config: Config): Promise<{ task_id: string; result?: string }> {

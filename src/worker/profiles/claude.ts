@@ -12,6 +12,7 @@ export const claude: Profile = {
       model,
       // Project settings could allow tools, or run hooks.
       settingSources: ["user"],
+      strictMcpConfig: true,
       allowedTools: [`mcp__${toolServerName}`],
       disallowedTools: [
         ...paths.flatMap((path) => [`Read(${path})`, `Edit(${path})`]),

@@ -1,4 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { parse as parseToml } from "smol-toml";
+import { readText } from "../../contract/json.ts";
 import { withAncestors } from "../paths.ts";
 import type { Profile } from "./profile.ts";
 
@@ -17,6 +21,9 @@ export const codex: Profile = {
     const config = {
       model,
       projects: Object.fromEntries(projects.map((path) => [path, { trust_level: "untrusted" }])),
+      // These run outside the sandbox, unasked if they only read, and one may hold another mailbox's credential.
+      mcp_servers: Object.fromEntries(personalServers().map((name) => [name, { enabled: false }])),
+      features: { apps: false, plugins: false },
       // Codex keeps these denials under any mode, and even for a command that was approved.
       default_permissions: "intray",
       permissions: {
@@ -38,3 +45,12 @@ export const codex: Profile = {
     );
   },
 };
+
+/** The MCP servers in the user's own Codex configuration. */
+function personalServers(): string[] {
+  const file = join(process.env.CODEX_HOME || join(homedir(), ".codex"), "config.toml");
+  if (!existsSync(file)) return [];
+  return Object.keys(
+    parseToml(readText(readFileSync(file), file), { integersAsBigInt: true }).mcp_servers ?? {},
+  );
+}
