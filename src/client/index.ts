@@ -1,6 +1,7 @@
 import { type FileMethods, fileMethods } from "./files.ts";
 import { type Client, clientOver, type RetryOptions } from "./methods.ts";
 import { nodeTransport, opener } from "./node-transport.ts";
+import { packing } from "./packing.ts";
 
 export { type ErrorCode, IntrayError } from "../contract/errors.ts";
 export type { Mailbox, Message } from "../contract/operations/mailbox.ts";
@@ -23,8 +24,9 @@ export type AgentClient = Client & FileMethods;
 /** A client for one mailbox. A credential file's contents will do as the options. */
 export function createClient({ url, token, retries }: ClientOptions): AgentClient {
   const headers = { authorization: `Bearer ${token}` };
+  const transport = nodeTransport(url, headers);
   return {
-    ...clientOver(nodeTransport(url, headers), { retries }),
+    ...clientOver(transport, { retries }, packing(transport)),
     ...fileMethods(opener(url, headers), { retries }),
   };
 }

@@ -34,22 +34,31 @@ type Call<Name extends OperationName> =
 /** One method for each operation: `create_task` is `createTask`. Refusals throw an `IntrayError`. */
 export type Client = { [Name in OperationName as CamelCase<Name>]: Call<Name> };
 
-type Fields = Record<string, unknown>;
+export type Fields = Record<string, unknown>;
 
 const silenceAllowed = (limits.waitSeconds + 20) * SECOND;
 const longestPause = 5 * SECOND;
 
-export function clientOver(transport: Transport, retry: RetryOptions = {}): Client {
-  async function call(route: Route, args: Fields = {}, { signal }: CallOptions = {}): Promise<unknown> {
-    const request = toRequest(route, withKey(route, args), signal);
-    return retrying(route.repeat === "acts again" ? { retries: 0 } : retry, signal, () =>
-      transport(request).then(fromReply),
-    );
-  }
+/** Tries one call once. */
+export type Send = (name: OperationName, args: Fields, signal?: AbortSignal) => Promise<unknown>;
 
-  const methods = Object.entries(routes).map(([name, route]) => [
+export function sendOver(transport: Transport): Send {
+  return async (name, args, signal) => fromReply(await transport(toRequest(routes[name], args, signal)));
+}
+
+export function clientOver(
+  transport: Transport,
+  retry: RetryOptions = {},
+  send = sendOver(transport),
+): Client {
+  const methods = (Object.entries(routes) as [OperationName, Route][]).map(([name, route]) => [
     name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()),
-    (args?: Fields, options?: CallOptions) => call(route, args, options),
+    (args: Fields = {}, { signal }: CallOptions = {}) => {
+      const keyed = withKey(route, args);
+      return retrying(route.repeat === "acts again" ? { retries: 0 } : retry, signal, () =>
+        send(name, keyed, signal),
+      );
+    },
   ]);
   return Object.fromEntries(methods) as Client;
 }
@@ -74,8 +83,8 @@ export async function retrying<Result>(
 
 /** The key is fixed before the first try, so that every retry is the same action. */
 export function withKey({ repeat }: Route, args: Fields): Fields {
-  if (typeof repeat === "string" || args[repeat.keyedBy] !== undefined) return args;
-  return { ...args, [repeat.keyedBy]: newId(Date.now()) };
+  if (typeof repeat === "string") return args;
+  return { ...args, [repeat.keyedBy]: args[repeat.keyedBy] ?? newId(Date.now()) };
 }
 
 export function toRequest(
@@ -110,8 +119,11 @@ export function fromReply({ status, body }: HttpReply): unknown {
   }
   if (status === 200 && parsed) return parsed;
   if (!parsed?.error?.code) throw new Error(`the address answered ${status}, but not as Intray does`);
-  const { code, message, ...details } = parsed.error;
-  throw new IntrayError(code, message, details);
+  throw errorIn(parsed as ErrorBody);
+}
+
+export function errorIn({ error: { code, message, ...details } }: ErrorBody): IntrayError {
+  return new IntrayError(code, message, details);
 }
 
 function unreachable(cause: NodeJS.ErrnoException): IntrayError {

@@ -5,6 +5,7 @@ import { cardOperations } from "./operations/cards.ts";
 import { mailboxOperations } from "./operations/mailbox.ts";
 import { outboxOperations } from "./operations/outbox.ts";
 import { ownerOperations } from "./operations/owner.ts";
+import { packOperations } from "./operations/packs.ts";
 import { queueOperations } from "./operations/queue.ts";
 import { signInOperations } from "./operations/sign-in.ts";
 import { taskOperations } from "./operations/tasks.ts";
@@ -16,7 +17,8 @@ export type Catalogue = typeof mailboxOperations &
   typeof accountOperations &
   typeof signInOperations &
   typeof outboxOperations &
-  typeof cardOperations;
+  typeof cardOperations &
+  typeof packOperations;
 
 /** Every operation, described once. Routes, OpenAPI, MCP tools and client methods all come from here. */
 export const catalogue: Catalogue = {
@@ -28,6 +30,7 @@ export const catalogue: Catalogue = {
   ...signInOperations,
   ...outboxOperations,
   ...cardOperations,
+  ...packOperations,
 };
 
 export type OperationName = keyof Catalogue;

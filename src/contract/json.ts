@@ -1,10 +1,14 @@
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { IntrayError } from "./errors.ts";
 
+const decoders: Record<string, InstanceType<typeof TextDecoder>> = {};
+
 /** Decodes UTF-8, or UTF-16 with a byte-order mark. `source` names the input in errors. */
 export function readText(bytes: Uint8Array, source: string): string {
+  const encoding = getBOMEncoding(bytes) ?? "utf-8";
+  decoders[encoding] ??= new TextDecoder(encoding, { fatal: true });
   try {
-    return new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal: true }).decode(bytes);
+    return decoders[encoding].decode(bytes);
   } catch {
     throw new IntrayError("invalid_argument", `${source} is not UTF-8 text. Save it as UTF-8 and try again.`);
   }

@@ -40,6 +40,7 @@ export const limits = {
   fileBytes: 100 * MiB,
   fileNameCharacters: 255,
   filesPerTask: 50,
+  callsInPack: 32,
   reservedRevisions: 4,
   defaultDeadline: DAY,
   longestDeadline: 7 * DAY,

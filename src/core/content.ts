@@ -37,5 +37,6 @@ export function addContent(before: TaskContent, added: Content, revision: number
 }
 
 export function textOf(parts: Part[]): string {
+  if (parts.length === 1) return parts[0]?.text ?? "";
   return parts.flatMap(({ text }) => text ?? []).join("\n");
 }

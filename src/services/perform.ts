@@ -26,6 +26,16 @@ const handlers: Handlers = {
   ...signInHandlers,
   ...outboxHandlers,
   ...cardHandlers,
+  pack_calls: async (services, { calls }, call) => ({
+    replies: await Promise.all(
+      calls.map(({ operation, arguments: sent }) =>
+        // One call that waited would hold back the others' replies.
+        perform(services, operation, sent.wait_seconds ? { ...sent, wait_seconds: 0 } : sent, call).catch(
+          (error: unknown) => refusalFor(services, error).toJSON(),
+        ),
+      ),
+    ),
+  }),
 };
 
 type AnyHandler = (services: Services, input: unknown, call: Call) => Promise<unknown>;

@@ -1,4 +1,5 @@
 import { newId } from "../contract/ids.ts";
+import { isFinished } from "../contract/statuses.ts";
 import { recipients } from "../core/access.ts";
 import { countChange } from "../core/activity.ts";
 import type { Change, Task } from "../core/task.ts";
@@ -7,6 +8,7 @@ import type { Transaction } from "./engine.ts";
 import { eraseTasks } from "./erase.ts";
 import { eventRow, type Receipt, type RequestKey, readReceipts, type StoredEvent } from "./events.ts";
 import { readMailboxes, readPairings, type StoredMailbox } from "./mailboxes.ts";
+import type { Memory } from "./memory.ts";
 import { type Letter, lettersByKey, messageRow, type Notification, type StoredMessage } from "./messages.ts";
 import { type Queue, QueueHead, queueKey } from "./queue-head.ts";
 import { Rows } from "./rows.ts";
@@ -24,13 +26,11 @@ function byId<Row extends { id: string }>(rows: Row[]): [string, Row][] {
  * a few statements for all of them. A write must make its checks before it changes anything here.
  */
 export class Batch {
-  readonly tasks = new Rows<Task>(async (ids) =>
-    byId((await readTasks(this.transaction, this.vault, ids)).map((task) => this.withParticipants(task))),
-  );
+  readonly tasks: Rows<Task>;
+  readonly usage: Rows<AccountUsage>;
+  readonly mailboxes: Rows<StoredMailbox>;
+  readonly pairings: Rows<true>;
   readonly receipts = new Rows<Receipt>((keys) => readReceipts(this.transaction, keys));
-  readonly usage = new Rows<AccountUsage>((ids) => readUsage(this.transaction, ids).then(byId));
-  readonly mailboxes = new Rows<StoredMailbox>((ids) => readMailboxes(this.transaction, ids).then(byId));
-  readonly pairings = new Rows<true>((keys) => readPairings(this.transaction, keys));
   /** By request key. */
   readonly letters = new Rows<StoredMessage<Letter>>(async (keys) =>
     (await lettersByKey(this.transaction, this.vault, keys)).map((letter) => [letter.body.key, letter]),
@@ -52,7 +52,17 @@ export class Batch {
     readonly transaction: Transaction,
     readonly vault: Vault,
     readonly now: number,
-  ) {}
+    readonly memory: Memory,
+  ) {
+    this.tasks = new Rows(
+      async (ids) =>
+        byId((await readTasks(transaction, vault, ids)).map((task) => this.withParticipants(task))),
+      memory.tasks,
+    );
+    this.usage = new Rows((ids) => readUsage(transaction, ids).then(byId), memory.usage);
+    this.mailboxes = new Rows((ids) => readMailboxes(transaction, ids).then(byId), memory.mailboxes);
+    this.pairings = new Rows((keys) => readPairings(transaction, keys), memory.pairings);
+  }
 
   queue(queue: Queue): QueueHead {
     let head = this.#queues.get(queueKey(queue));
@@ -140,10 +150,12 @@ export class Batch {
   async flush(): Promise<void> {
     const { transaction, vault } = this;
     const { insert, update, announce } = transaction;
+    const onlyOurs = this.memory.holds(transaction);
     const [made, changed]: [Tables["tasks"][], Tables["tasks"][]] = [[], []];
     for (const { task, isNew } of this.#changedTasks.values()) {
       (isNew ? made : changed).push(taskRow(vault, task));
       announce(`task:${task.id}`);
+      if (isFinished(task.status)) this.memory.tasks.delete(task.id);
       if (task.status === "submitted") announce(`queue:${task.worker.id}`);
     }
     const inboxes = [...this.#changedMailboxes].map(({ id, lastSequence }) => {
@@ -152,10 +164,11 @@ export class Batch {
     });
     const usage = [...this.#changedUsage].map((account) => {
       announce(`account:${account.id}`);
-      return usageRow({ ...account, changes: account.changes + 1 });
+      account.changes++;
+      return usageRow(account);
     });
 
-    await Promise.all([
+    const written = Promise.all([
       insert("tasks", made),
       update("tasks", changed),
       insert("events", this.#events),
@@ -167,6 +180,8 @@ export class Batch {
       update("mailboxes", inboxes),
       update("usage", usage),
     ]);
+    transaction.withCommit(written);
+    if (onlyOurs) this.memory.stamp(transaction);
     if (this.erased.length > 0) await eraseTasks(transaction, this.erased);
   }
 }

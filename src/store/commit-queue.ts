@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { IntrayError, unavailable } from "../contract/errors.ts";
 import { Batch } from "./batch.ts";
+import { Memory } from "./memory.ts";
 import type { Store } from "./store.ts";
 
 export interface Write<Result> {
@@ -29,6 +30,7 @@ export const mostWaitingWrites = 10_000;
 /** Commits the writes that arrive together in one transaction, with one sync, and only then answers them. */
 export class CommitQueue {
   readonly #waiting: Waiting[] = [];
+  #memory = new Memory();
   #draining?: Promise<void>;
 
   constructor(
@@ -67,7 +69,9 @@ export class CommitQueue {
     let committed: Batch;
     try {
       committed = await this.store.write(async (transaction) => {
-        const batch = new Batch(transaction, this.store.vault, this.options.now());
+        if (!this.#memory.holds(transaction) || this.#memory.isFull())
+          this.#memory = new Memory().stamp(transaction);
+        const batch = new Batch(transaction, this.store.vault, this.options.now(), this.#memory);
         for (const { write } of writes) write.prepare?.(batch);
         for (const { write, resolve, reject } of writes) {
           try {

@@ -25,6 +25,10 @@ export interface Transaction extends Connection {
   update<Name extends TableName>(table: Name, rows: Partial<Tables[Name]>[]): Promise<void>;
   /** Wakes whoever waits on the topic, on every server, once this commits. */
   announce(topic: string): void;
+  /** Sends the commit right behind these last statements, instead of waiting for their answer first. */
+  withCommit(statements: Promise<unknown>): void;
+  /** A count that rises whenever the database may have changed, by this process or any other. */
+  changes(): number;
 }
 
 /**

@@ -87,13 +87,13 @@ export class QueueHead {
   }
 
   async #loadMore(): Promise<void> {
-    const { transaction, vault, now } = this.batch;
+    const { transaction, vault, now, tasks } = this.batch;
     const { workerId, from } = this.queue;
     // One more than is wanted shows whether another waiting worker should be woken.
     const page = { workerId, from: from ?? [], after: this.#loadedTo, now, limit: this.wanted + 1 };
     const rows = await (from ? selectWaitingFrom : selectWaiting)(transaction, page);
     for (const row of rows) {
-      this.batch.tasks.learn(row.id, this.batch.withParticipants(openTask(vault, row)));
+      if (!tasks.has(row.id)) tasks.set(row.id, this.batch.withParticipants(openTask(vault, row)));
       this.#candidates.push(row.id);
       this.#loadedTo = row.id;
     }

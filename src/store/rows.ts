@@ -1,9 +1,18 @@
 /** Rows of one kind, as a batch sees them. The first one that is missed brings all that are wanted. */
 export class Rows<Row> {
-  readonly #known = new Map<string, Row | undefined>();
+  readonly #known: Map<string, Row | undefined>;
   readonly #wanted = new Set<string>();
 
-  constructor(private readonly load: (keys: string[]) => Promise<[string, Row][]>) {}
+  constructor(
+    private readonly load: (keys: string[]) => Promise<[string, Row][]>,
+    known = new Map<string, Row | undefined>(),
+  ) {
+    this.#known = known;
+  }
+
+  has(key: string): boolean {
+    return this.#known.has(key);
+  }
 
   want(key: string): void {
     if (!this.#known.has(key)) this.#wanted.add(key);
@@ -20,7 +29,7 @@ export class Rows<Row> {
   }
 
   /** Takes a row from the database, unless the batch already has its own version. */
-  learn(key: string, row: Row | undefined): void {
+  private learn(key: string, row: Row | undefined): void {
     if (!this.#known.has(key)) this.set(key, row);
   }
 

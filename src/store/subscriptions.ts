@@ -88,3 +88,9 @@ export async function outboxIsUsed({ db }: Connection): Promise<boolean> {
   ]);
   return found.some(Boolean);
 }
+
+const selectAny = statement(({ db }) => db.selectFrom("subscriptions").select("id").limit(1));
+
+export async function hasSubscriptions(connection: Connection): Promise<boolean> {
+  return (await selectAny(connection, {})).length > 0;
+}

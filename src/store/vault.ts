@@ -1,7 +1,6 @@
 import {
   createCipheriv,
   createDecipheriv,
-  createHmac,
   createSecretKey,
   hash,
   type KeyObject,
@@ -41,14 +40,14 @@ const headerBytes = idBytes + nonceBytes;
 /** AES-256-GCM. A sealed value is the key's id, the nonce, the ciphertext and the tag. */
 export class Vault {
   readonly #contentKeys: (KeyObject | undefined)[];
-  readonly #hashKey: KeyObject;
+  readonly #hashKey: string;
   /** The nonce is 64 random bits and a counter, which is safe for far more writes than random nonces are. */
   readonly #header = Buffer.alloc(headerBytes);
   #counter = 0;
 
   constructor({ contentKeys, hashKey }: Keyring) {
     this.#contentKeys = contentKeys.map((key) => (key ? createSecretKey(key, "base64") : undefined));
-    this.#hashKey = createSecretKey(hashKey, "base64");
+    this.#hashKey = hashKey;
     this.#header[0] = contentKeys.length - 1;
   }
 
@@ -88,6 +87,7 @@ export class Vault {
 
   /** Lets equal texts be found and compared, without letting a reader of the database test guesses. */
   fingerprint(text: string): string {
-    return createHmac("sha256", this.#hashKey).update(text).digest("base64url").slice(0, 22);
+    // Half of the hash is dropped, so it cannot be extended. An HMAC would cost four times as much.
+    return hash("sha256", this.#hashKey + text, "base64url").slice(0, 22);
   }
 }

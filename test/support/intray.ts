@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { inject, onTestFinished } from "vitest";
 import { createClient, signIn } from "../../src/client/index.ts";
 import { createLog } from "../../src/server/log.ts";
@@ -73,6 +74,8 @@ export async function startIntray({
     async stop() {
       if (running) await server.close();
       running = false;
+      // Lets this process's clients see that their idle connections have been closed.
+      for (let turn = 0; turn < 3; turn++) await nextTurn();
     },
 
     /** Starts again on the same data and port. */

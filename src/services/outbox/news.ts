@@ -2,7 +2,12 @@ import { newId } from "../../contract/ids.ts";
 import type { TaskEvent } from "../../core/task.ts";
 import type { Batch } from "../../store/batch.ts";
 import type { Delivery } from "../../store/deliveries.ts";
-import { openSubscription, type SubscriptionRow, subscriptionsTo } from "../../store/subscriptions.ts";
+import {
+  hasSubscriptions,
+  openSubscription,
+  type SubscriptionRow,
+  subscriptionsTo,
+} from "../../store/subscriptions.ts";
 import { type AlertSettings, alertsFor } from "./alerts.ts";
 
 /** A delivery, before it is addressed to a subscription. */
@@ -32,10 +37,11 @@ export function newsOfRevision(
   return { position: revision, id: newId(now), task_id, revision, in_history };
 }
 
-/** What each subscription must be told of a batch. With no subscribers, this costs one query. */
+/** What each subscription must be told of a batch. */
 export async function deliveriesFor(batch: Batch): Promise<Map<SubscriptionRow, Delivery[]>> {
-  const { messages, changes, transaction, vault, now } = batch;
+  const { messages, changes, transaction, vault, now, memory } = batch;
   const planned = new Map<SubscriptionRow, Delivery[]>();
+  if (!(await memory.fact(hasSubscriptions, transaction))) return planned;
   const topics = new Set(messages.map(({ mailboxId }) => mailboxId));
   for (const { task, event } of changes) if (event) topics.add(task.id).add(task.requester.accountId);
   const rows = topics.size > 0 ? await subscriptionsTo(transaction, { ids: [...topics], now }) : [];

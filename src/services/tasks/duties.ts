@@ -29,13 +29,13 @@ function forEachTask(
 }
 
 /** Lapses, expires or erases some of the tasks that are due. True if more may be. */
-export async function sweepTasks(services: Services): Promise<boolean> {
+export async function sweepTasks(services: Services, { lapses = true } = {}): Promise<boolean> {
   const ids = await dueTaskIds(services.store, services.clock.now(), chunk);
   if (ids.length === 0) return false;
   await forEachTask(services, ids, async (batch, stored) => {
     const task = await currentTask(batch, stored.id);
     const duty = nextDuty(task);
-    if (!duty || duty.at > batch.now) return;
+    if (!duty || duty.at > batch.now || (duty.action === "lapse" && !lapses)) return;
     if (duty.action === "erase") await batch.erase(task);
     else await applyCommand(services, batch, task, { actor: server, command: { action: duty.action } });
   });

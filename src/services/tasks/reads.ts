@@ -28,7 +28,8 @@ export function watchTask(
 
 export async function findTasks(services: Services, search: TaskSearch): ReturnType<typeof listTasks> {
   // A filter reads stored statuses, so a task that has just passed its deadline is stored as expired first.
-  if (search.statuses || search.state) await sweepTasks(services);
+  // Lapses are left to the sweeper, which first gives leases back the time of any outage.
+  if (search.statuses || search.state) await sweepTasks(services, { lapses: false });
   const { tasks, next } = await listTasks(services.store, search);
   return { tasks: asOfNow(services, tasks), next };
 }

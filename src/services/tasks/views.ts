@@ -1,3 +1,4 @@
+import { MINUTE } from "../../contract/limits.ts";
 import type { Artifact, Part } from "../../contract/parts.ts";
 import type * as view from "../../contract/task.ts";
 import { metDependencies } from "../../core/chains.ts";
@@ -6,8 +7,19 @@ import { type AttachedFile, stateOf, type Task, type TaskApproval } from "../../
 import type { Services } from "../services.ts";
 import type { Outcome } from "./writes.ts";
 
+const recentMinutes = new Map<number, string>();
+
+/** `toISOString` is slow enough to show in a profile, and most times fall in a minute that it has just written. */
 export function isoTime(time: number): string {
-  return new Date(time).toISOString();
+  const intoMinute = time % MINUTE;
+  let minute = recentMinutes.get(time - intoMinute);
+  if (!minute) {
+    if (recentMinutes.size > 100) recentMinutes.clear();
+    minute = new Date(time).toISOString().slice(0, 17);
+    recentMinutes.set(time - intoMinute, minute);
+  }
+  const digits = String(100_000 + intoMinute);
+  return `${minute}${digits.slice(1, 3)}.${digits.slice(3)}Z`;
 }
 
 export function taskUrl({ url }: Services, { id }: Task): string {

@@ -1,17 +1,19 @@
 import { randomUUID } from "node:crypto";
-import { Mutex } from "async-mutex";
 import { LRUCache } from "lru-cache";
 import pg from "pg";
 import { IntrayError, unavailable } from "../../contract/errors.ts";
 import { SECOND } from "../../contract/limits.ts";
-import { type Engine, type Query, StartError, type Transaction } from "../engine.ts";
+import { type Engine, type Query, StartError } from "../engine.ts";
 import { Notices } from "../notices.ts";
 import { tables } from "../schema/index.ts";
 import { connectionOver, quoted } from "./connection.ts";
 import { listen, notifications } from "./postgres-notices.ts";
+import { transactionsOn, type Writer } from "./transactions.ts";
 
 /** Any number will do, as long as every server takes the same one. This is "intray" in ASCII. */
 const writeLock = 0x696e74726179;
+
+const begin = `begin; select pg_advisory_xact_lock(${writeLock}); select pg_current_xact_id() as id`;
 
 const settings = {
   synchronous_commit: "on",
@@ -30,6 +32,8 @@ export async function openPostgres(url: string): Promise<Engine> {
   const config: pg.PoolConfig = {
     connectionString: url,
     connectionTimeoutMillis: 5 * SECOND,
+    // A failover or a firewall can silence a connection without closing it. The URL can set another limit.
+    query_timeout: 15 * SECOND,
     keepAlive: true,
     application_name: "intray",
     options: Object.entries(settings)
@@ -44,71 +48,71 @@ export async function openPostgres(url: string): Promise<Engine> {
   const notices = new Notices();
   const self = randomUUID();
   const stopListening = await listen(config, self, notices);
-  const turns = new Mutex();
-  const topics = new Set<string>();
-  let writer: pg.PoolClient;
-  const query = queryWith(() => writer);
-
-  /** One statement for any number of rows, which travel as one JSON parameter. */
-  async function runOver(rows: object[], sql: string): Promise<void> {
-    await query(sql, [JSON.stringify(rows.map(withBytesAsText))]);
-  }
-
-  const transaction: Transaction = {
-    ...connectionOver("postgres", query),
-    announce: (topic) => topics.add(topic),
-    async insert(table, rows) {
-      if (!rows[0]) return;
-      const columns = quoted(Object.keys(rows[0]));
-      await runOver(rows, `insert into "${table}" (${columns}) select ${columns} from ${sentRows(table)}`);
-    },
-    async update(table, rows) {
-      if (!rows[0]) return;
-      const { key } = tables[table];
-      const set = quoted(Object.keys(rows[0]).filter((name) => !key.includes(name)));
-      await runOver(
-        rows,
-        `update "${table}" stored set ${set.map((name) => `${name} = sent.${name}`)} from ${sentRows(table)}
-          where ${quoted(key)
-            .map((name) => `stored.${name} = sent.${name}`)
-            .join(" and ")}`,
-      );
-    },
-  };
-
+  const close = (): Promise<unknown> => Promise.all([stopListening(), readers.end(), writers.end()]);
   return {
     ...connectionOver(
       "postgres",
       queryWith(() => readers),
     ),
+    ...transactionsOn("postgres", { ...writerOver(writers, self), close }, notices),
     notices,
-    write: (work) =>
-      turns.runExclusive(async () => {
-        writer = await writers.connect().catch(throwExplained);
-        let broken = false;
-        try {
-          await writer.query(`begin; select pg_advisory_xact_lock(${writeLock})`).catch(throwExplained);
-          const result = await work(transaction);
-          await Promise.all([
-            topics.size > 0 && query(notifications.sql, [notifications.payloads(self, topics)]),
-            commit(writer),
-          ]);
-          notices.emit(topics);
-          return result;
-        } catch (error) {
-          await writer.query("rollback").catch(() => {
-            broken = true;
-          });
-          throw error;
-        } finally {
-          topics.clear();
-          writer.release(broken);
-        }
-      }),
-    close: () =>
-      turns.runExclusive(async () => {
-        await Promise.all([stopListening(), readers.end(), writers.end()]);
-      }),
+  };
+}
+
+function writerOver(writers: pg.Pool, self: string): Omit<Writer, "close"> {
+  let client: pg.PoolClient | undefined;
+  let last: { client?: pg.PoolClient; transactionId?: number } = {};
+  const query = queryWith(() => client as pg.PoolClient);
+
+  /** One statement for any number of rows, which travel as one JSON parameter. */
+  const runOver = (rows: object[], sql: string): Promise<unknown> =>
+    query(sql, [JSON.stringify(rows.map(withBytesAsText))]);
+
+  function release(broken: boolean): void {
+    client?.release(broken);
+    client = undefined;
+  }
+
+  return {
+    query,
+    async begin() {
+      client = await writers.connect().catch(throwExplained);
+      const answers = await client.query(begin).catch(throwExplained);
+      // Each writer takes its id under the lock, so the next id in line means that nobody came between.
+      const transactionId = Number((answers as unknown as pg.QueryResult[]).at(-1)?.rows[0].id);
+      const disturbed = last.client !== client || last.transactionId !== transactionId - 1;
+      last = { client, transactionId };
+      return disturbed;
+    },
+    insert: (table, rows, columns) =>
+      runOver(
+        rows,
+        `insert into "${table}" (${quoted(columns)}) select ${quoted(columns)} from ${sentRows(table)}`,
+      ),
+    update(table, rows, columns) {
+      const { key } = tables[table];
+      const set = quoted(columns.filter((name) => !key.includes(name))).map(
+        (name) => `${name} = sent.${name}`,
+      );
+      const match = quoted(key).map((name) => `stored.${name} = sent.${name}`);
+      return runOver(
+        rows,
+        `update "${table}" stored set ${set} from ${sentRows(table)} where ${match.join(" and ")}`,
+      );
+    },
+    async commit(topics) {
+      const committing = client as pg.PoolClient;
+      await Promise.all([
+        topics.size > 0 && query(notifications.sql, [notifications.payloads(self, topics)]),
+        commit(committing),
+      ]);
+      if (client === committing) release(false);
+    },
+    rollback: async () =>
+      client?.query("rollback").then(
+        () => release(false),
+        () => release(true),
+      ),
   };
 }
 

@@ -1,14 +1,14 @@
 import { closeSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { Mutex } from "async-mutex";
 import { LRUCache } from "lru-cache";
 import { unavailable } from "../../contract/errors.ts";
 import { SECOND } from "../../contract/limits.ts";
-import { type Engine, type Query, StartError, type Transaction } from "../engine.ts";
+import { type Engine, type QueryResult, StartError } from "../engine.ts";
 import { Notices } from "../notices.ts";
 import { tables } from "../schema/index.ts";
 import { connectionOver, quoted } from "./connection.ts";
+import { transactionsOn, type Writer } from "./transactions.ts";
 
 type Database = InstanceType<typeof DatabaseSync>;
 type Statement = ReturnType<Database["prepare"]>;
@@ -18,91 +18,97 @@ const longestWaitForLock = 5 * SECOND;
 export function openSqlite(file: string): Engine {
   // SQLite would make the file readable by everyone. Its journal copies these permissions.
   closeSync(openSync(file, "a", 0o600));
-  const writer = new DatabaseSync(file, { timeout: longestWaitForLock });
-  writer.exec(`pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on;
-    pragma cache_size = -16000; pragma wal_autocheckpoint = 4000; pragma journal_size_limit = 67108864;
-    pragma busy_timeout = 0`);
+  const writer = openWriter(file);
   const reader = new DatabaseSync(file, { timeout: longestWaitForLock });
   reader.exec("pragma query_only = on; pragma cache_size = -8000");
 
+  const prepare = preparer(reader);
   const notices = new Notices();
-  const turns = new Mutex();
-  const topics = new Set<string>();
-  const prepare = preparer(writer);
+  const close = async (): Promise<unknown> => {
+    reader.close();
+    return writer.close();
+  };
+  return {
+    ...connectionOver("sqlite", async (sql, parameters) => run(prepare(sql), parameters)),
+    ...transactionsOn("sqlite", { ...writer, close }, notices),
+    notices,
+  };
+}
+
+function openWriter(file: string): Writer {
+  const database = new DatabaseSync(file, { timeout: longestWaitForLock });
+  database.exec(`pragma page_size = 8192; pragma journal_mode = wal; pragma synchronous = full;
+    pragma foreign_keys = on; pragma cache_size = -16000; pragma wal_autocheckpoint = 4000;
+    pragma journal_size_limit = 67108864; pragma busy_timeout = 0`);
+  const prepare = preparer(database);
+  let failure: unknown;
+  let dataVersion: unknown;
 
   /** A full disk rolls the transaction back by itself, and statements after that would each commit alone. */
-  const prepareWithin: Prepare = (sql) => {
-    if (!writer.isTransaction) throw new Error("The transaction was rolled back.");
-    return prepare(sql);
-  };
-
-  function runForEach(sql: string, columns: string[], rows: object[]): void {
-    const { statement } = prepareWithin(sql);
-    for (const row of rows as Record<string, null>[])
-      statement.run(...columns.map((name) => row[name] ?? null));
+  async function unlessFailed<Result>(run: () => Result): Promise<Result> {
+    try {
+      if (!failure) return run();
+    } catch (error) {
+      failure = explain(error);
+    }
+    throw failure;
   }
 
-  const transaction: Transaction = {
-    ...connectionOver("sqlite", queryWith(prepareWithin)),
-    announce: (topic) => topics.add(topic),
-    async insert(table, rows) {
-      if (!rows[0]) return;
-      const columns = Object.keys(rows[0]);
+  const runForEach = (sql: string, columns: string[], rows: object[]): Promise<void> =>
+    unlessFailed(() => {
+      const { statement } = prepare(sql);
+      for (const row of rows as Record<string, null>[])
+        statement.run(...columns.map((name) => row[name] ?? null));
+    });
+
+  return {
+    // SQLite's own wait for another process's lock would stop the event loop.
+    async begin() {
+      failure = undefined;
+      for (
+        let waited = 0, pause = 1;
+        !database.isTransaction;
+        waited += pause, pause = Math.min(2 * pause, 50)
+      ) {
+        try {
+          prepare("begin immediate").statement.run();
+        } catch (error) {
+          if (!isLocked(error) || waited >= longestWaitForLock) throw explain(error);
+          await sleep(pause);
+        }
+      }
+      const seen = dataVersion;
+      dataVersion = prepare("pragma data_version").statement.get().data_version;
+      return dataVersion !== seen;
+    },
+    query: (sql, parameters) => unlessFailed(() => run(prepare(sql), parameters)),
+    insert: (table, rows, columns) =>
       runForEach(
         `insert into "${table}" (${quoted(columns)}) values (${columns.map(() => "?")})`,
         columns,
         rows,
-      );
-    },
-    async update(table, rows) {
-      if (!rows[0]) return;
+      ),
+    update(table, rows, columns) {
       const { key } = tables[table];
-      const set = Object.keys(rows[0]).filter((name) => !key.includes(name));
+      const set = columns.filter((name) => !key.includes(name));
       const equal = (names: string[]): string[] => names.map((name) => `"${name}" = ?`);
-      runForEach(
+      return runForEach(
         `update "${table}" set ${equal(set)} where ${equal(key).join(" and ")}`,
         [...set, ...key],
         rows,
       );
     },
-  };
-
-  /** SQLite's own wait for another process's lock would stop the event loop. */
-  async function begin(): Promise<void> {
-    for (let waited = 0, pause = 1; ; waited += pause, pause = Math.min(2 * pause, 50)) {
+    commit: () => unlessFailed(() => prepare("commit").statement.run()),
+    rollback: async () => database.isTransaction && database.exec("rollback"),
+    async close() {
       try {
-        prepare("begin immediate").statement.run();
-        return;
-      } catch (error) {
-        if (!isLocked(error) || waited >= longestWaitForLock) throw error;
-        await sleep(pause);
+        // SQLite would do this on closing, but the binding's statements keep it open until they are collected.
+        database.exec("pragma wal_checkpoint(truncate)");
+      } catch {
+        // On a full disk the journal stays, and loses nothing.
       }
-    }
-  }
-
-  return {
-    ...connectionOver("sqlite", queryWith(preparer(reader))),
-    notices,
-    write: (work) =>
-      turns.runExclusive(async () => {
-        try {
-          await begin();
-          const result = await work(transaction);
-          prepare("commit").statement.run();
-          notices.emit(topics);
-          return result;
-        } catch (error) {
-          if (writer.isTransaction) writer.exec("rollback");
-          throw explain(error);
-        } finally {
-          topics.clear();
-        }
-      }),
-    close: () =>
-      turns.runExclusive(() => {
-        reader.close();
-        writer.close();
-      }),
+      database.close();
+    },
   };
 }
 
@@ -131,16 +137,11 @@ function preparer(database: Database): Prepare {
   return (sql) => statements.get(sql) ?? statements.memo(sql);
 }
 
-function queryWith(prepare: Prepare): Query {
-  return async (sql, parameters) => {
-    const { statement, givesRows } = prepare(sql);
-    const values = parameters.map((value) =>
-      Array.isArray(value) ? JSON.stringify(value) : value,
-    ) as null[];
-    if (!givesRows) return { rows: [], changed: Number(statement.run(...values).changes) };
-    const rows = statement.all(...values);
-    return { rows, changed: rows.length };
-  };
+function run({ statement, givesRows }: ReturnType<Prepare>, parameters: readonly unknown[]): QueryResult {
+  const values = parameters.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value)) as null[];
+  if (!givesRows) return { rows: [], changed: Number(statement.run(...values).changes) };
+  const rows = statement.all(...values);
+  return { rows, changed: rows.length };
 }
 
 // The binding gives no error code for a statement that returns rows, so these go by the message.

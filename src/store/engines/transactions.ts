@@ -1,0 +1,76 @@
+import { Mutex } from "async-mutex";
+import type { Engine, EngineName, Query, Transaction } from "../engine.ts";
+import type { Notices } from "../notices.ts";
+import type { TableName } from "../schema/index.ts";
+import { connectionOver } from "./connection.ts";
+
+/**
+ * An engine's one connection for writing. It runs what it is given in order, without waiting to be asked
+ * for results, and once a statement has failed it commits nothing.
+ */
+export interface Writer {
+  /** Takes the write lock. True if another process may have written since this one last did. */
+  begin(): Promise<boolean>;
+  query: Query;
+  insert(table: TableName, rows: object[], columns: string[]): Promise<unknown>;
+  update(table: TableName, rows: object[], columns: string[]): Promise<unknown>;
+  commit(topics: Set<string>): Promise<unknown>;
+  rollback(): Promise<unknown>;
+  close(): Promise<unknown>;
+}
+
+export function transactionsOn(
+  engine: EngineName,
+  writer: Writer,
+  notices: Notices,
+): Pick<Engine, "write" | "close"> {
+  const turns = new Mutex();
+  const topics = new Set<string>();
+  const unanswered: Promise<unknown>[] = [];
+  let changes = 0;
+
+  const inBulk =
+    (action: "insert" | "update") =>
+    async (table: TableName, rows: object[]): Promise<void> => {
+      if (!rows[0]) return;
+      changes++;
+      await writer[action](table, rows, Object.keys(rows[0]));
+    };
+
+  const transaction: Transaction = {
+    ...connectionOver(engine, (sql, parameters) => {
+      if (!sql.startsWith("select")) changes++;
+      return writer.query(sql, parameters);
+    }),
+    insert: inBulk("insert"),
+    update: inBulk("update"),
+    announce: (topic) => topics.add(topic),
+    changes: () => changes,
+    withCommit(statements) {
+      unanswered.push(statements);
+      // If the work fails first, that is the error to report.
+      statements.catch(() => {});
+    },
+  };
+
+  return {
+    write: (work) =>
+      turns.runExclusive(async () => {
+        try {
+          if (await writer.begin()) changes++;
+          const result = await work(transaction);
+          await Promise.all([...unanswered, writer.commit(topics)]);
+          notices.emit(topics);
+          return result;
+        } catch (error) {
+          changes++;
+          await writer.rollback();
+          throw error;
+        } finally {
+          topics.clear();
+          unanswered.length = 0;
+        }
+      }),
+    close: () => turns.runExclusive(async () => void (await writer.close())),
+  };
+}
