@@ -5,14 +5,24 @@ import { Argument, Command } from "commander";
 import { findPostgres, findProgram, installPackages } from "../test/support/system.ts";
 import { onPostgres, onSqlite } from "./comparisons/lifecycles.ts";
 import { overA2a, overMcp } from "./comparisons/protocols.ts";
+import { footprint } from "./measures/footprint.ts";
+import { everyOperation } from "./measures/operations.ts";
+import { atScale } from "./measures/scale.ts";
+import { workflows } from "./measures/workflows.ts";
 import { benchPath, cleanUp, node } from "./support/processes.ts";
 import { markdown, type Section, type Settings } from "./support/report.ts";
+import { automaticWorker } from "./worker.ts";
 
 const sections: Record<string, (settings: Settings) => Promise<Section>> = {
   sqlite: onSqlite,
   postgres: onPostgres,
   a2a: overA2a,
   mcp: overMcp,
+  footprint,
+  operations: everyOperation,
+  scale: atScale,
+  workflows,
+  worker: automaticWorker,
 };
 
 const command = new Command("npm run bench --")

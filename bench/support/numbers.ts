@@ -21,3 +21,12 @@ export async function milliseconds(work: () => unknown): Promise<number> {
 export function times<Item>(count: number, make: (index: number) => Item): Item[] {
   return Array.from({ length: count }, (_, index) => make(index));
 }
+
+/** The median time of each piece of work, taking them in turn. */
+export async function medianTimes(count: number, works: (() => unknown)[]): Promise<number[]> {
+  const samples = works.map((): number[] => []);
+  for (let round = 0; round < count; round++) {
+    for (const [index, work] of works.entries()) samples[index]?.push(await milliseconds(work));
+  }
+  return samples.map(median);
+}

@@ -57,3 +57,7 @@ export function markdown({ title, rows, targets }: Section): string {
   }));
   return [`### ${title}`, ...[rows, verdicts].filter((some) => some.length > 0).map(table), ""].join("\n\n");
 }
+
+export function atMost(name: string, measured: number, bound: number): Target {
+  return { name, measured: rounded(measured), atMost: bound };
+}

@@ -23,6 +23,8 @@ export const owner = { email: "owner@example.com", password: "a password for the
 export interface Intray {
   url: string;
   pid: number;
+  /** From starting the process until it was ready, in milliseconds. */
+  startTime: number;
   data: string;
   requester: CredentialFile;
   worker: CredentialFile;
@@ -59,6 +61,7 @@ export async function startIntray({ database, fill }: IntraySettings = {}): Prom
   const plans = join(folder, "plans.json");
   writeFileSync(plans, JSON.stringify({ max: { tasks: 2_000_000 } }));
   const flags = (process.env.BENCH_NODE_FLAGS ?? "").split(" ").filter(Boolean);
+  const launched = performance.now();
   const server = launch(node, [
     ...flags,
     intrayCommand,
@@ -72,6 +75,7 @@ export async function startIntray({ database, fill }: IntraySettings = {}): Prom
     "warn",
   ]);
   const { url } = JSON.parse(await printed(server, /^\{/));
+  const startTime = performance.now() - launched;
   requester.url = url;
   worker.url = url;
   const client = createClient(worker);
@@ -91,6 +95,7 @@ export async function startIntray({ database, fill }: IntraySettings = {}): Prom
   return {
     url,
     pid: server.pid as number,
+    startTime,
     data,
     requester,
     worker,

@@ -1,6 +1,4 @@
 import type { AddressInfo } from "node:net";
-import type { FastifyInstance } from "fastify";
-import { SECOND } from "../contract/limits.ts";
 import { setupLink } from "../services/accounts/accounts.ts";
 import { Services } from "../services/services.ts";
 import { StartError } from "../store/engine.ts";
@@ -9,6 +7,7 @@ import { openStore } from "../store/store.ts";
 import { addA2a } from "./a2a/index.ts";
 import { addApi } from "./http/api.ts";
 import { createApp } from "./http/app.ts";
+import { closerOf } from "./http/closing.ts";
 import { addFiles } from "./http/files.ts";
 import { addMessageStream } from "./http/message-stream.ts";
 import { addMonitoring } from "./http/monitoring.ts";
@@ -28,16 +27,15 @@ export interface RunningServer {
   close(): Promise<void>;
 }
 
-const longestGoodbye = 10 * SECOND;
-
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { host = defaultHost, port = defaultPort, log = createLog() } = options;
   const url = options.url ? publicOrigin(options.url) : localUrl(host, port);
   const services = new Services(await openStore({ ...options, exclusive: true }), { ...options, url, log });
   const app = createApp(services, options);
+  const closeApp = closerOf(app);
   const close = async (): Promise<void> => {
     services.waits.endAll();
-    await closeApp(app);
+    await closeApp();
     await services.close();
   };
 
@@ -77,13 +75,4 @@ function listenError({ code, message }: NodeJS.ErrnoException, host: string, por
       ? `Port ${port} is in use on ${host}. Stop the program that has it, or choose another with --port.`
       : `Cannot listen on ${host}, port ${port}: ${message}. Check --host and --port.`,
   );
-}
-
-async function closeApp(app: FastifyInstance): Promise<void> {
-  // Node closes only the connections that are idle at this moment, and would wait for the rest to time out.
-  const closeIdle = setInterval(() => app.server.closeIdleConnections(), 10);
-  const closeAll = setTimeout(() => app.server.closeAllConnections(), longestGoodbye);
-  await app.close();
-  clearInterval(closeIdle);
-  clearTimeout(closeAll);
 }

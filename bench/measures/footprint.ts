@@ -1,0 +1,58 @@
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { completedTask } from "../comparisons/protocols.ts";
+import { claim } from "../drivers/http.ts";
+import { Connection } from "../support/connection.ts";
+import { medianTimes, rounded, times } from "../support/numbers.ts";
+import { cpuTime, node, residentMegabytes, scratchFolder } from "../support/processes.ts";
+import { atMost, type Section } from "../support/report.ts";
+import { type Intray, intrayCommand, startIntray } from "../support/servers.ts";
+
+/** Over one whole wait, so that the cost of every waiter's next request is counted too. */
+async function percentOfCoreWhileWaiting({ url, worker, pid }: Intray, waiters: number): Promise<number> {
+  const connections = times(waiters, () => new Connection(url));
+  for (const connection of connections) claim(connection, worker).catch(() => {});
+  await sleep(10_000);
+  const before = cpuTime(pid);
+  await sleep(50_000);
+  const used = cpuTime(pid) - before;
+  for (const connection of connections) connection.close();
+  return (100 * used) / 50e6;
+}
+
+export async function footprint(): Promise<Section> {
+  const intray = await startIntray();
+  await sleep(3000);
+  const idleMemory = residentMegabytes(intray.pid);
+
+  const config = join(scratchFolder(), "mailbox.json");
+  writeFileSync(config, JSON.stringify(intray.worker), { mode: 0o600 });
+  const get = [intrayCommand, "mailbox", "--config", config, "task", "get", await completedTask(intray)];
+  const rows = [];
+  const commandTargets = [];
+  for (const program of [process.execPath, node]) {
+    const version = execFileSync(program, ["--version"], { encoding: "utf8" }).trim();
+    const [bare, command] = (await medianTimes(
+      30,
+      [["-e", "0"], get].map((args) => () => execFileSync(program, args)),
+    )) as [number, number];
+    rows.push({
+      name: `Node ${version}`,
+      "node -e 0, ms": rounded(bare),
+      "mailbox task get, ms": rounded(command),
+    });
+    commandTargets.push(atMost(`mailbox task get ÷ node -e 0, ${version}`, command / bare, 1.6));
+  }
+  return {
+    title: "Starting and idling",
+    rows,
+    targets: [
+      ...commandTargets,
+      atMost("Server ready, ms", intray.startTime, 1500),
+      atMost("Idle server, MB", idleMemory, 150),
+      atMost("5,000 waiting claims, % of a core", await percentOfCoreWhileWaiting(intray, 5000), 1),
+    ],
+  };
+}
