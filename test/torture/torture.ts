@@ -1,0 +1,100 @@
+import { randomBytes } from "node:crypto";
+import { once, setMaxListeners } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { unfinishedStatuses } from "../../src/contract/statuses.ts";
+import { readMail, request, supervise, work } from "./actors.ts";
+import { audit } from "./audit.ts";
+import { enrol } from "./clients.ts";
+import { startCluster } from "./cluster.ts";
+import { dice } from "./dice.ts";
+import { Ledger } from "./ledger.ts";
+
+/** Strikes busy servers again and again, lets the work finish, and audits it. Gives the ledger. */
+export async function torture({ engine, strikes, seed, onStrike = () => {} }) {
+  const ledger = new Ledger();
+  const receiver = await startReceiver(ledger);
+  const cluster = await startCluster(engine, ["--allow-webhook-origin", receiver.origin], ledger.fault);
+  const abandoned = new AbortController();
+  setMaxListeners(0, abandoned.signal);
+  try {
+    const { setup_url } = await cluster.startAll();
+    const world = { urls: cluster.urls, ledger, luck: dice(`${seed} network`), signal: abandoned.signal };
+    Object.assign(world, await enrol(world, setup_url));
+    for (const { direct } of world.mailboxes) await direct.createSubscription(receiver.subscription);
+
+    const crew = (name, members, act) => startCrew(world, `${seed} ${name}`, members, act);
+    const times = (count, members) => Array(count).fill(members).flat();
+    const stopRequesters = crew("requester", times(4, world.requesters), request);
+    const stopOthers = [
+      crew("worker", times(8, world.workers), work),
+      crew("approver", times(4, [world.owner]), supervise),
+    ];
+    const stopReaders = crew("reader", world.mailboxes, (_, __, mailbox) => readMail(world, mailbox, 1));
+
+    const luck = dice(`${seed} strikes`);
+    for (let struck = 1; struck <= strikes && ledger.faults.length === 0; struck++) {
+      await ledger.afterWrites(luck.between(20, 200));
+      await sleep(luck.between(0, 20));
+      ledger.count(await cluster.strike(luck));
+      onStrike(struck, ledger);
+    }
+
+    await stopRequesters();
+    const unfinished = () => world.auditor.listAccountTasks({ statuses: unfinishedStatuses, limit: 1 });
+    await patientlyUntil(async () => (await unfinished()).tasks.length === 0);
+    await Promise.all([...stopOthers, stopReaders].map((stop) => stop()));
+    for (const mailbox of world.mailboxes) while (await readMail(world, mailbox, 0));
+    const messages = [...ledger.inboxes.values()].flatMap((inbox) => inbox.messages);
+    await patientlyUntil(() => messages.every(({ id }) => ledger.delivered.has(id)));
+    await audit(world);
+  } catch (error) {
+    ledger.fault(`The run broke off: ${error.stack}`);
+  } finally {
+    abandoned.abort();
+    await cluster.remove();
+    receiver.close();
+  }
+  return ledger;
+}
+
+/** Each member acts over and over. Gives the function that lets them finish what they are doing, and stop. */
+function startCrew(world, seed, members, act) {
+  let stopping = false;
+  const loops = members.map(async (member, index) => {
+    const luck = dice(`${seed} ${index}`);
+    while (!stopping && !world.signal.aborted) {
+      await act(world, luck, member).catch((error) => {
+        if (!world.signal.aborted) world.ledger.fault(`A client was told: ${error.code}: ${error.message}`);
+      });
+    }
+  });
+  return () => {
+    stopping = true;
+    return Promise.race([Promise.all(loops), sleep(patience, undefined, { ref: false })]);
+  };
+}
+
+const patience = 90_000;
+
+/** Gives up quietly, since the audit then names what is missing. */
+async function patientlyUntil(isSo) {
+  for (const until = Date.now() + patience; Date.now() < until && !(await isSo()); ) await sleep(100);
+}
+
+async function startReceiver({ delivered }) {
+  const server = createServer(async (post, reply) => {
+    // A killed server leaves a post half sent.
+    const { challenge, data } = await json(post).catch(() => ({}));
+    if (data) delivered.add(data.id);
+    reply.end(JSON.stringify({ challenge }));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  return {
+    origin,
+    subscription: { url: `${origin}/hook`, secret: `whsec_${randomBytes(32).toString("base64")}` },
+    close: () => server.close().closeAllConnections(),
+  };
+}
