@@ -48,12 +48,13 @@ export async function request(world, luck, requester) {
     sent.push(await create(world, luck, requester, { depends_on }));
   }
   const { task_id } = luck.pick(sent);
-  const { revision } = await requester.getTask({
-    task_id,
-    after_revision: luck.between(1, 3),
-    wait_seconds: 1,
-  });
-  if (luck.chance(0.2)) await write(world, { action: "cancel" }, requester.cancelTask({ task_id, revision }));
+  let task = await requester.getTask({ task_id, after_revision: luck.between(1, 3), wait_seconds: 1 });
+  if (luck.chance(0.75)) return;
+  while (!isFinished(task.status)) {
+    if (await write(world, { action: "cancel" }, requester.cancelTask({ task_id, revision: task.revision })))
+      return;
+    task = await requester.getTask({ task_id });
+  }
 }
 
 /** Claims a task and sees it through, or now and then goes silent and lets its lease lapse. */

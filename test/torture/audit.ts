@@ -14,7 +14,9 @@ export async function audit(world) {
 
   for (const { events, parent_id } of tasks.values()) {
     if (parent_id) ledger.count("subtasks");
-    for (const { action } of events) ledger.count(`history: ${action}`);
+    for (const { action, actor } of events) {
+      ledger.count(`history: ${action === "cancel" && actor === "server" ? "cancel, passed down" : action}`);
+    }
   }
 }
 
