@@ -28,9 +28,13 @@ export function addressProblem(url: URL, allowed: Set<string>): string | undefin
   );
 }
 
+const globalIpv6 = ipaddr.parseCIDR("2000::/3");
+
 /** `URL` has already turned every other spelling of an IP address into the usual one. */
 function mayBePublic(hostname: string): boolean {
   const host = hostname.replace(/^\[|\]$|\.$/g, "");
-  if (ipaddr.isValid(host)) return ipaddr.process(host).range() === "unicast";
-  return host.includes(".") && !/\.(localhost|local|internal|home\.arpa)$/.test(host);
+  if (!ipaddr.isValid(host))
+    return host.includes(".") && !/\.(localhost|local|internal|home\.arpa)$/.test(host);
+  const address = ipaddr.process(host);
+  return address.range() === "unicast" && (address.kind() === "ipv4" || address.match(globalIpv6));
 }
