@@ -55,6 +55,14 @@ export function addWorkerCommands(worker: Command): void {
     worker
       .command(name)
       .description(commands[name])
-      .action(async (_, command) => (await import("./worker/manage.ts"))[name](command.optsWithGlobals()));
+      .action(async (_, command) => {
+        if (name === "run") favourMemory();
+        await (await import("./worker/manage.ts"))[name](command.optsWithGlobals());
+      });
   }
+}
+
+/** A worker mostly waits, and V8 would grow its heap by tens of megabytes for speed that it never needs. */
+function favourMemory(): void {
+  process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1 --optimize-for-size");
 }

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readSync } from "node:fs";
+import { KiB } from "../contract/limits.ts";
 
 export interface Process {
   pid: number;
@@ -15,20 +16,29 @@ export function listProcesses(): Process[] {
   return process.platform === "linux" ? fromProc() : fromPs();
 }
 
-function fromProc(): Process[] {
-  const read = (pid: string, name: string): string => {
-    try {
-      return readFileSync(`/proc/${pid}/${name}`, "latin1");
-    } catch {
-      // It has just ended, or is another user's.
-      return "";
+/** Files in /proc have no size, so `readFileSync` would take 64 KiB of new memory for each. */
+const chunk = Buffer.allocUnsafe(64 * KiB);
+
+function read(pid: string, name: string): string {
+  let [text, file] = ["", -1];
+  try {
+    file = openSync(`/proc/${pid}/${name}`, "r");
+    for (let size = readSync(file, chunk); size > 0; size = readSync(file, chunk)) {
+      text += chunk.toString("latin1", 0, size);
     }
-  };
+  } catch {
+    // It has just ended, or is another user's.
+  }
+  if (file >= 0) closeSync(file);
+  return text;
+}
+
+function fromProc(): Process[] {
   const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
   return pids.flatMap((pid) => {
     const stat = read(pid, "stat");
     // The program's name comes first, in brackets, and may hold anything.
-    const [state, parent, group, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const [state, parent, group, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 20);
     if (!state || state === "Z" || state === "X") return [];
     return {
       pid: Number(pid),

@@ -3,7 +3,17 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { team } from "../support/intray.ts";
 import { decide, sendTask } from "../support/tasks.ts";
-import { call, configureWorker, finish, reaches, runs, script, startedTeam } from "./support.ts";
+import {
+  call,
+  configureWorker,
+  eventually,
+  finish,
+  isAlive,
+  reaches,
+  runs,
+  script,
+  startedTeam,
+} from "./support.ts";
 
 const touches = (kind, path) => ({ permit: { kind, locations: [{ path }] } });
 const asked = ({ events }) => events.filter(({ action }) => action === "request_approval").length;
@@ -83,6 +93,25 @@ test("under ask, a person sees the exact command or diff, and allows that one ac
   await reaches(task, "completed");
   expect(diary("permission")).toEqual(["allow_once", "reject_once"]);
   expect(diary("prompt").at(-1)).toMatch(/declined.*keep one.*quietly/s);
+});
+
+test("only a few agents stay in memory for a decision, and the others resume for theirs", async () => {
+  const { send, reaches, owner, diary } = await startedTeam({ sandbox: "ask", concurrency: 4 });
+  const tasks = await Promise.all(
+    ["A", "B", "C", "D"].map((title) =>
+      send(script([runs("make")], [runs("make"), finish("Made")]), { title }),
+    ),
+  );
+  await eventually(() => diary("permission").length > 0);
+  const [{ pid }] = diary("permission", true);
+  await eventually(() => !isAlive(pid));
+  expect(diary("opened", true).filter((agent) => isAlive(agent.pid))).toHaveLength(3);
+
+  const { prompt } = diary("prompt", true).find((event) => event.pid === pid);
+  const parked = tasks.find(({ title }) => prompt.includes(`# ${title}`));
+  await decide(owner, await reaches(parked, "awaiting_approval"), "approved");
+  await reaches(parked, "completed");
+  expect(diary("permission")).toEqual(["cancelled", "allow_once"]);
 });
 
 test("the note on an approved action reaches the agent before it can finish", async () => {
