@@ -94,3 +94,14 @@ test("a phone that turned push on is alerted while the worker is connected and t
   await expect.poll(shown, { timeout: 10_000 }).toEqual([{ url: task.url, actions: [] }]);
   expect(data).not.toContain("Secret");
 });
+
+test("settings say when a phone cannot reach the site, and show a QR code when it can", async () => {
+  const { page, intray } = await site();
+  await page.goto("/settings");
+  await see(page, "Only this computer can open");
+
+  await intray.restart({ url: `http://intray.example.com:${intray.options.port}` });
+  await page.reload();
+  await page.getByRole("img", { name: "QR code for http://intray.example.com" }).waitFor();
+  await see(page, "This address is not HTTPS");
+});

@@ -5,9 +5,13 @@ import { screenNames, site, violations } from "./site.ts";
 /** A folder for a screenshot of every page, to look over after a change. */
 const screenshots = process.env.INTRAY_TEST_SCREENSHOTS;
 
-/** Waits until the page has its heading and has stopped loading. */
-async function settle(page) {
-  await page.getByRole("heading", { level: 1 }).waitFor();
+/** Moves within the site, which is quicker than loading it again, and waits until nothing is loading. */
+async function visit(page, path) {
+  const heading = page.getByRole("heading", { level: 1 });
+  await page.evaluate(() => history.pushState(null, "", "/nowhere"));
+  await heading.getByText("Not found").waitFor();
+  await page.evaluate((path) => history.pushState(null, "", path), path);
+  await heading.filter({ hasNotText: "Not found" }).waitFor();
   await page.waitForFunction(() => !document.querySelector(".loading, [aria-disabled]"));
 }
 
@@ -28,10 +32,10 @@ test.each(pairs)(
     const pages = await showcase(crew);
     await page.clock.setFixedTime(intray.clock.now());
     await page.emulateMedia({ colorScheme: theme });
+    await page.goto("/nowhere");
 
     for (const [name, path] of Object.entries(pages)) {
-      await page.goto(path);
-      await settle(page);
+      await visit(page, path);
       if (screenshots)
         await page.screenshot({
           path: `${screenshots}/${screen}-${theme}-${name}.png`,

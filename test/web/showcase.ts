@@ -90,7 +90,6 @@ export async function showcase({ intray, owner, requester, worker, create, repor
     mailboxes: "/mailboxes",
     mailbox: `/mailboxes/${worker.id}`,
     settings: "/settings",
-    missing: "/nowhere",
     connect: (await worker.startConnection({ name: "codex on laptop" })).url_with_code,
     consent: String(await (await newApp(intray.url)).authorize(newVisitor(intray.url))),
     join: (await owner.invitePerson()).url,

@@ -94,6 +94,15 @@ test("Markdown made to choke a parser still leaves a working page", async () => 
   expect(await region(page, "Result").locator(".exact").textContent()).toBe(result);
 });
 
+test("a long note in the history opens on request", async () => {
+  const { page, start, open } = await site();
+  await open(await start("Chatty", { note: `a${"😀".repeat(400)} The end.` }));
+  const note = region(page, "History").locator(".exact");
+  expect(await note.textContent()).toBe(`a${"😀".repeat(249)}…`);
+  await button(page, "Show all").click();
+  await see(note, "The end.");
+});
+
 test("the approval page loads at most 150 KB of compressed JavaScript", async () => {
   const { page, propose, open } = await site("phone");
   const scripts = [];

@@ -5,6 +5,7 @@ import { refresh, showSignIn } from "./queries.ts";
 
 /** However busy the agents are, a page reads again no more often than this. */
 const breather = 0.3 * SECOND;
+const hiddenBreather = 3 * SECOND;
 const retryPause = 2 * SECOND;
 
 /** Keeps every query on the screen current. Returns false while the server cannot be reached. */
@@ -38,7 +39,7 @@ async function follow(signal: AbortSignal, report: (connected: boolean) => void)
       // Also after a quiet wait, since silence and deadlines change what a page says.
       await refresh();
       seen = changes;
-      await pause(breather);
+      await pause(document.hidden ? hiddenBreather : breather);
     } catch (error) {
       if (signal.aborted) return;
       if (hasCode(error, "unauthenticated")) return showSignIn();

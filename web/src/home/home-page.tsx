@@ -7,8 +7,7 @@ import { stages } from "../tasks/filters.ts";
 import { TaskRows } from "../tasks/task-rows.tsx";
 import { LinkButton } from "../ui/button.tsx";
 import { Empty, Section } from "../ui/layout.tsx";
-import { Loading } from "../ui/loaded.tsx";
-import { Problem } from "../ui/notice.tsx";
+import { Awaited } from "../ui/loaded.tsx";
 import { useSteady } from "../ui/use-steady.ts";
 import { FirstSteps } from "./first-steps.tsx";
 import { type NeedsYou, useNeedsYou } from "./needs-you.ts";
@@ -19,31 +18,27 @@ const sectionSize = 8;
 interface Overview {
   needsYou: NeedsYou;
   running: TaskSummary[];
+  queued: TaskSummary[];
   finished: TaskSummary[];
 }
 
 export function HomePage(): ReactNode {
   const needsYou = useNeedsYou();
-  const running = useTasks({
-    statuses: [...stages.waiting.statuses, ...stages.running.statuses],
-    order: "desc",
-    limit: sectionSize,
-  });
+  const running = useTasks({ statuses: stages.running.statuses, order: "desc", limit: sectionSize });
+  const queued = useTasks({ statuses: stages.waiting.statuses, order: "desc", limit: sectionSize });
   const finished = useTasks({ statuses: stages.finished.statuses, order: "desc", limit: 5 * sectionSize });
   const overview = useSteady(
-    useMemo(
-      () =>
-        needsYou.data &&
-        running.data &&
-        finished.data && {
-          needsYou: needsYou.data,
-          running: running.data.tasks,
-          finished: finished.data.tasks,
-        },
-      [needsYou.data, running.data, finished.data],
-    ),
+    useMemo(() => {
+      if (!needsYou.data || !running.data || !queued.data || !finished.data) return undefined;
+      return {
+        needsYou: needsYou.data,
+        running: running.data.tasks,
+        queued: queued.data.tasks,
+        finished: finished.data.tasks,
+      };
+    }, [needsYou.data, running.data, queued.data, finished.data]),
   );
-  const error = needsYou.error ?? running.error ?? finished.error;
+  const error = needsYou.error ?? running.error ?? queued.error ?? finished.error;
 
   return (
     <Page
@@ -55,14 +50,15 @@ export function HomePage(): ReactNode {
       }
     >
       <PasswordReset />
-      {overview ? <Sections {...overview} /> : error ? <Problem error={error} /> : <Loading />}
+      {overview ? <Sections {...overview} /> : <Awaited error={error} />}
     </Page>
   );
 }
 
-function Sections({ needsYou, running, finished }: Overview): ReactNode {
-  if (needsYou.tasks.length + running.length + finished.length === 0) return <FirstSteps />;
+function Sections({ needsYou, running, queued, finished }: Overview): ReactNode {
+  if (needsYou.tasks.length + running.length + queued.length + finished.length === 0) return <FirstSteps />;
   const shown = new Set(needsYou.tasks.map(({ task_id }) => task_id));
+  const notShown = ({ task_id }: TaskSummary): boolean => !shown.has(task_id);
   return (
     <div className="steady sections">
       {needsYou.tasks.length > 0 ? (
@@ -70,14 +66,15 @@ function Sections({ needsYou, running, finished }: Overview): ReactNode {
           title="Waiting for you"
           tasks={needsYou.tasks}
           look="roomy"
-          all={needsYou.more ? "held" : undefined}
+          all={needsYou.more ? "open" : undefined}
         />
       ) : (
         <Empty icon={Inbox} title="Nothing needs you">
           Approvals, questions and stalled work will appear here the moment that they come up.
         </Empty>
       )}
-      <Glance title="Running" tasks={running.filter(({ task_id }) => !shown.has(task_id))} all="open" />
+      <Glance title="Running" tasks={running.filter(notShown)} all="running" />
+      <Glance title="Not started" tasks={queued.filter(notShown)} all="waiting" />
       <Glance title="Just finished" tasks={latestFirst(finished).slice(0, sectionSize)} all="finished" />
     </div>
   );

@@ -15,13 +15,19 @@ export function useNeedsYou(): UseQueryResult<NeedsYou> {
     queryKey: ["needs-you"],
     staleTime: 5000,
     async queryFn() {
-      const [held, open] = await Promise.all([
+      const [held, ...others] = await Promise.all([
         api.listAccountTasks({ statuses: stages.held.statuses, role: "requester" }),
-        api.listAccountTasks({ statuses: ["submitted", ...stages.running.statuses] }),
+        api.listAccountTasks({ statuses: stages.running.statuses }),
+        // A few, so that the backlog of one absent worker does not bury everything else.
+        api.listAccountTasks({ statuses: ["submitted"], limit: 10 }),
       ]);
-      const silent = open.tasks.filter((task) => silenceOf(task, Date.now()));
+      const isSilent = (task: TaskSummary): boolean => silenceOf(task, Date.now()) !== undefined;
       const waiting = held.tasks.toSorted((one, other) => one.updated_at.localeCompare(other.updated_at));
-      return { tasks: [...waiting, ...silent], more: held.next_cursor !== null };
+      const silent = others.flatMap(({ tasks }) => tasks.filter(isSilent));
+      // A task that moved between the three reads can be in two of them.
+      const tasks = new Map([...waiting, ...silent].map((task) => [task.task_id, task]));
+      const moreSilent = others.some(({ tasks, next_cursor }) => next_cursor && tasks.every(isSilent));
+      return { tasks: [...tasks.values()], more: held.next_cursor !== null || moreSilent };
     },
   });
 }

@@ -18,7 +18,7 @@ export function Credentials({ mailbox: { mailbox_id, credentials } }: { mailbox:
   return (
     <Section
       title="Credentials"
-      about="None can approve anything. To connect an agent without handling a secret, run this where it lives:"
+      about="An agent needs one to use this mailbox. The easy way is to run this where the agent lives:"
       actions={
         <Ask
           button={{ children: "New credential" }}

@@ -12,7 +12,7 @@ export function Presence({ mailbox: { credentials } }: { mailbox: OwnedMailbox }
     .flatMap(({ last_used_at }) => last_used_at ?? [])
     .sort()
     .at(-1);
-  if (!lastSeen) return <span className="presence">Not connected yet</span>;
+  if (!lastSeen) return <span className="presence">Never used</span>;
   if (now - Date.parse(lastSeen) < recently) return <span className="presence connected">Connected</span>;
   return (
     <span className="presence">

@@ -8,7 +8,7 @@ import { Snippet } from "../ui/copy.tsx";
 import { Ask } from "../ui/dialog.tsx";
 import { Choice } from "../ui/fields.tsx";
 import { formatBytes, plural } from "../ui/format.ts";
-import { Avatar, Item, Section } from "../ui/layout.tsx";
+import { Item, Section } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { Problem } from "../ui/notice.tsx";
 import { Time } from "../ui/time.tsx";
@@ -50,7 +50,6 @@ export function People(): ReactNode {
             {accounts.map(({ account_id, email, plan, operator, usage }) => (
               <Item
                 key={account_id}
-                icon={<Avatar name={email} />}
                 title={email}
                 detail={`${operator ? "Operator · " : ""}${plural(usage.tasks, "task")} · ${formatBytes(usage.bytes)}`}
               >

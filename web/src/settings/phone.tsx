@@ -1,11 +1,15 @@
 import type { ReactNode } from "react";
 import { encode } from "uqr";
 import { isLoopback } from "../access/loopback.ts";
+import { usePasskeys } from "../api/passkeys.ts";
 import { Section } from "../ui/layout.tsx";
 import { Notice } from "../ui/notice.tsx";
 
 export function Phone(): ReactNode {
-  const { origin, hostname, protocol } = location;
+  // On the server's own machine, the address for a phone is the public one, which passkeys belong to.
+  const publicOrigin = usePasskeys().data?.origin;
+  const candidates = [location.origin, publicOrigin ?? location.origin].map((origin) => new URL(origin));
+  const { origin, hostname, protocol } = candidates.find(({ hostname }) => !isLoopback(hostname)) ?? location;
   if (isLoopback(hostname)) {
     return (
       <Section title="On your phone">

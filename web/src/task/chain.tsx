@@ -10,7 +10,7 @@ import { Section } from "../ui/layout.tsx";
 import { useSteady } from "../ui/use-steady.ts";
 import { layOut, namedBy, type Stop } from "./chain-layout.ts";
 
-const rowHeight = 52;
+const rowHeight = 56;
 const margin = 22;
 const widestLanes = 120;
 
@@ -80,11 +80,11 @@ function Caption({ stop: { task, ties } }: { stop: Stop }): ReactNode {
   );
   if (ties.length < namedBy(task).length) words.push("tied to a task that is not shown");
   return (
-    <span className="item-text">
+    <>
       <Plain text={task.title} />
       <small>
         <Plain text={[nameOf(task.worker_id), ...words].join(" · ")} />
       </small>
-    </span>
+    </>
   );
 }

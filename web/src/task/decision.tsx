@@ -30,13 +30,13 @@ export function Decision({ task }: { task: Task }): ReactNode {
   const pendingId = approval?.status === "pending" ? approval.id : undefined;
   const [note, setNote] = useDraft(`decision:${task_id}`);
   const { data: passkeys } = usePasskeys();
-  const armed = useArmed(pendingId);
 
   // The proposal that this person began to read and has not decided. Another in its place must be acknowledged.
   const [readingId, setReadingId] = useState(pendingId);
   const [decidedId, setDecidedId] = useState<string>();
   if (pendingId && pendingId !== readingId && readingId === decidedId) setReadingId(pendingId);
   const replaced = pendingId !== readingId;
+  const armed = useArmed(replaced ? undefined : pendingId);
 
   const decide = useAction(async (decision: "approved" | "declined") => {
     const verdict = { task_id, approval_id: pendingId as string, decision, note };
@@ -67,7 +67,7 @@ export function Decision({ task }: { task: Task }): ReactNode {
     );
   }
 
-  const busy = !armed || replaced || decide.isPending;
+  const busy = !armed || decide.isPending;
   return (
     <Panel tone="attention" icon={ShieldAlert} title={`${nameOf(task.worker_id)} asks for approval`}>
       {replaced && (
@@ -106,6 +106,7 @@ export function Decision({ task }: { task: Task }): ReactNode {
               Decline
             </Button>
           </div>
+          {replaced && <small>These work once you have chosen “Review the new proposal”, above.</small>}
           {passkeys?.required && <PasskeyOrigin origin={passkeys.origin} />}
           <Problem error={decide.error} />
         </>

@@ -9,7 +9,7 @@ import { NotFound, Page } from "../shell/page.tsx";
 import { StatusIcon, StatusLabel } from "../tasks/status.tsx";
 import { Plain } from "../text/plain.tsx";
 import { LinkButton } from "../ui/button.tsx";
-import { Loaded } from "../ui/loaded.tsx";
+import { Awaited } from "../ui/loaded.tsx";
 import { useSteady } from "../ui/use-steady.ts";
 import { Chain } from "./chain.tsx";
 import { Request, Result } from "./content.tsx";
@@ -37,7 +37,7 @@ export function TaskPage({ taskId }: { taskId: string }): ReactNode {
   if (!task) {
     return (
       <Page title="Task" parent={parent}>
-        <Loaded query={query}>{() => null}</Loaded>
+        <Awaited error={query.error} />
       </Page>
     );
   }

@@ -8,7 +8,7 @@ import { StatusIcon } from "../tasks/status.tsx";
 import { Exact } from "../text/exact.tsx";
 import { Button } from "../ui/button.tsx";
 import { Section } from "../ui/layout.tsx";
-import { Loaded } from "../ui/loaded.tsx";
+import { Awaited } from "../ui/loaded.tsx";
 import { Time } from "../ui/time.tsx";
 import { Delivery } from "./delivery.tsx";
 
@@ -68,7 +68,7 @@ function Events({ task, events }: { task: TaskWithHistory; events: TaskEvent[] }
       {!earlier.data && before_revision > 1 && (
         <li className="timeline-more">
           {wanted ? (
-            <Loaded query={earlier}>{() => null}</Loaded>
+            <Awaited error={earlier.error} />
           ) : (
             <Button onClick={() => setWanted(true)}>Show earlier history</Button>
           )}
@@ -107,15 +107,31 @@ function Entry({ task, event }: { task: TaskWithHistory; event: TaskEvent }): Re
       </div>
       {note && !repeated && (
         <blockquote>
-          <Exact text={note} />
+          <Excerpt text={note} />
         </blockquote>
       )}
       {Object.entries(earlier ?? {}).map(([field, text]) => (
         <blockquote key={field}>
           <small>Earlier {field}</small>
-          <Exact text={text} />
+          <Excerpt text={text} />
         </blockquote>
       ))}
     </li>
+  );
+}
+
+const excerptLength = 500;
+
+/** Long notes open on request, which keeps a history readable, and quick to draw whatever a worker sends. */
+function Excerpt({ text }: { text: string }): ReactNode {
+  const [whole, setWhole] = useState(false);
+  if (text.length <= excerptLength) return <Exact text={text} />;
+  return (
+    <>
+      <Exact text={whole ? text : `${text.slice(0, excerptLength).replace(/\p{Cs}$/u, "")}…`} />
+      <Button kind="quiet" aria-expanded={whole} onClick={() => setWhole(!whole)}>
+        {whole ? "Show less" : "Show all"}
+      </Button>
+    </>
   );
 }

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { useTasks } from "../api/queries.ts";
 import { LinkButton } from "../ui/button.tsx";
 import { Section } from "../ui/layout.tsx";
-import { Loaded } from "../ui/loaded.tsx";
+import { Awaited } from "../ui/loaded.tsx";
 import { useSteady } from "../ui/use-steady.ts";
 import { stages, useFilters } from "./filters.ts";
 import { TaskRows } from "./task-rows.tsx";
@@ -27,7 +27,7 @@ function Column({ stage }: { stage: keyof typeof stages }): ReactNode {
 
   return (
     <Section title={title} count={page && `${page.tasks.length}${page.next_cursor ? "+" : ""}`}>
-      {page ? <TaskRows tasks={page.tasks} look="cards" /> : <Loaded query={query}>{() => null}</Loaded>}
+      {page ? <TaskRows tasks={page.tasks} look="cards" /> : <Awaited error={query.error} />}
       {page?.next_cursor && (
         <LinkButton kind="quiet" href={hrefWith({ view: "", status: stage })}>
           See all in the list

@@ -3,7 +3,7 @@ import { type ReactNode, useEffect } from "react";
 import { useTasks } from "../api/queries.ts";
 import { LinkButton } from "../ui/button.tsx";
 import { Empty } from "../ui/layout.tsx";
-import { Loaded } from "../ui/loaded.tsx";
+import { Awaited } from "../ui/loaded.tsx";
 import { useSteady } from "../ui/use-steady.ts";
 import { statusesNamed, useFilters } from "./filters.ts";
 import { TaskRows } from "./task-rows.tsx";
@@ -26,7 +26,7 @@ export function TaskList(): ReactNode {
     window.scrollTo(0, 0);
   }, []);
 
-  if (!page) return <Loaded query={query}>{() => null}</Loaded>;
+  if (!page) return <Awaited error={query.error} />;
   if (page.tasks.length === 0)
     return <NoTasks filtered={Boolean(status ?? mailbox ?? role ?? before ?? after)} />;
 

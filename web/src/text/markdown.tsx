@@ -16,7 +16,8 @@ function toElement(token: Token, children: ReactNode): ReactNode {
     case "inline":
       return toElements(token.children ?? []);
     case "text":
-      return reveal(content);
+      // Prose has honest uses for joiners and fixed spaces. Code, which people paste and run, shows them.
+      return content;
     case "code_inline":
       return <code>{reveal(content)}</code>;
     case "fence":
@@ -26,9 +27,7 @@ function toElement(token: Token, children: ReactNode): ReactNode {
       return <OutsideLink href={String(token.attrGet("href"))}>{children}</OutsideLink>;
     case "image":
       // Loading it would tell its host when and where the owner read this.
-      return (
-        <OutsideLink href={String(token.attrGet("src"))}>Image: {reveal(content || "untitled")}</OutsideLink>
-      );
+      return <OutsideLink href={String(token.attrGet("src"))}>Image: {content || "untitled"}</OutsideLink>;
     case "heading_open":
       // The page has its own headings, so an agent's all sit below them and differ only in size.
       return <h3 className={tag}>{children}</h3>;

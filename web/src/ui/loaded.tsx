@@ -12,6 +12,11 @@ export function Loading(): ReactNode {
   );
 }
 
+/** In place of data that has not come: why, or that it is on its way. */
+export function Awaited({ error }: { error: Error | null }): ReactNode {
+  return error ? <Problem error={error} /> : <Loading />;
+}
+
 interface LoadedProps<Data> {
   query: UseQueryResult<Data>;
   children: (data: Data) => ReactNode;
@@ -19,6 +24,5 @@ interface LoadedProps<Data> {
 
 /** Shows a query's data, and keeps showing it if a later read fails. */
 export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode {
-  if (query.data !== undefined) return children(query.data);
-  return query.error ? <Problem error={query.error} /> : <Loading />;
+  return query.data === undefined ? <Awaited error={query.error} /> : children(query.data);
 }
