@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { KiB } from "../../src/contract/limits.ts";
 import { sendTask, update } from "../support/tasks.ts";
 import { a2aRefusal, a2aTeam, claim, dialects, next, plainRequest, rest } from "./clients.ts";
 
@@ -122,4 +123,19 @@ test("ProtoJSON's other spellings of a part mean the same", async () => {
     body: { message, configuration: { returnImmediately: true } },
   });
   expect((await reply.json()).task.history[0].parts).toEqual([{ raw: bytes }]);
+});
+
+test("a task too big for one event reaches a subscriber in pieces", async () => {
+  const { a2a, worker } = await a2aTeam();
+  const big = [{ raw: Buffer.alloc(700 * KiB).toString("base64") }];
+  const { id } = await a2a.submit("", { parts: big });
+  let task = await claim(worker);
+  for (let count = 0; count < 4; count++) {
+    task = await update(worker, task, "progress", { artifacts: [{ id: "film", label: "Film", parts: big }] });
+  }
+  const stream = a2a.subscribe(id);
+  expect((await next(stream)).task.artifacts).toBeUndefined();
+  await update(worker, task, "fail");
+  const pieces = (await rest(stream)).flatMap(({ artifactUpdate }) => artifactUpdate ?? []);
+  expect(pieces.map(({ append }) => !!append)).toEqual([false, true, true, true]);
 });

@@ -1,14 +1,17 @@
 import { IntrayError } from "../../contract/errors.ts";
+import { MiB } from "../../contract/limits.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import type { Task } from "../../core/task.ts";
 import { watchTask } from "../../services/tasks/reads.ts";
 import { readEvents } from "../../store/events.ts";
 import type { Scope } from "./scope.ts";
-import { type Detail, taskView, updatesOf } from "./views.ts";
+import { artifactUpdates, type Detail, taskView, updatesOf } from "./views.ts";
 import type { Update } from "./wire.ts";
 
 export const heartbeatSeconds = 15;
 const eventsAtOnce = 16;
+/** The official client refuses an event of over 4 MiB, so more than this follows the snapshot in pieces. */
+const artifactBytesAtOnce = 2 * MiB;
 
 /** An update, and whether the stream closes after it. Undefined is a heartbeat. */
 export type Beat<Body = Update> = { body: Body; final: boolean } | undefined;
@@ -25,7 +28,10 @@ export async function* follow(
   const endsAt = (task: Task): boolean => isFinished(task.status) || !!pauses?.(task);
   let seen = first.revision;
   let final = endsAt(first);
-  yield { body: { task: await taskView(services, first, detail) }, final };
+  const includeArtifacts = first.artifactBytes <= artifactBytesAtOnce;
+  yield { body: { task: await taskView(services, first, { ...detail, includeArtifacts }) }, final };
+  if (!includeArtifacts)
+    for (const body of await artifactUpdates(services, first, () => true)) yield { body, final };
 
   while (!final && !call.signal.aborted) {
     if (services.waits.ended) {

@@ -109,29 +109,39 @@ export async function taskView(services: Services, task: Task, detail: Detail = 
   return view;
 }
 
-/** What one revision did, as streams and pushes tell it: what it added to the artifacts, then its status. */
-export async function updatesOf(services: Services, task: Task, event: TaskEvent): Promise<wire.Update[]> {
-  const { revision, status, progress, approval, role } = event;
-  const about = { taskId: task.id, contextId: contextOf(task) };
+/** What some revisions added to the artifacts, in the pieces that it came in. */
+export async function artifactUpdates(
+  services: Services,
+  task: Task,
+  wanted: (revision: number) => boolean,
+): Promise<wire.Update[]> {
   const { result, chunks } = await services.contents.of(task);
-  const whole = filesBy("worker", task)
-    .filter((file) => file.revision === revision)
-    .map((file) => fileArtifact(services, task, file));
-  if (status === "completed" && result) whole.push(resultArtifact(task, result));
-  const updates: wire.Update[] = [
+  const files = filesBy("worker", task).filter(({ revision }) => wanted(revision));
+  const whole = files.map((file) => fileArtifact(services, task, file));
+  // A result comes only with the last revision.
+  if (result && wanted(task.revision)) whole.unshift(resultArtifact(task, result));
+  return [
     ...whole.map((artifact) => ({ artifact, append: false, lastChunk: true })),
     ...chunks
-      .filter((chunk) => chunk.revision === revision)
+      .filter(({ revision }) => wanted(revision))
       .map(({ artifact, append }) => ({ artifact, append, lastChunk: false })),
-  ].map((piece) => ({ artifactUpdate: { ...about, ...piece } }));
-  if (!movesStatus(event)) return updates;
+  ].map((piece) => ({ artifactUpdate: { taskId: task.id, contextId: contextOf(task), ...piece } }));
+}
 
-  const ownWords =
-    status === "working" && (role === "owner" || event.action === "answer") ? undefined : event.note;
-  const note = revision === task.revision && task.error ? task.error.message : ownWords;
-  const metadata = { intray: { status, revision, progress, approval, url: taskUrl(services, task) } };
-  return [
-    ...updates,
-    { statusUpdate: { ...about, status: statusAt(services, task, { ...event, note }), metadata } },
-  ];
+function statusUpdate(services: Services, task: Task, event: TaskEvent): wire.StatusUpdate {
+  const { revision, status, progress, approval, role, action } = event;
+  const fromRequester = status === "working" && (role === "owner" || action === "answer");
+  const error = revision === task.revision ? task.error?.message : undefined;
+  return {
+    taskId: task.id,
+    contextId: contextOf(task),
+    status: statusAt(services, task, { ...event, note: fromRequester ? undefined : (error ?? event.note) }),
+    metadata: { intray: { status, revision, progress, approval, url: taskUrl(services, task) } },
+  };
+}
+
+/** What one revision did, as streams and pushes tell it. */
+export async function updatesOf(services: Services, task: Task, event: TaskEvent): Promise<wire.Update[]> {
+  const added = await artifactUpdates(services, task, (revision) => revision === event.revision);
+  return movesStatus(event) ? [...added, { statusUpdate: statusUpdate(services, task, event) }] : added;
 }
