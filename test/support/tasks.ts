@@ -31,3 +31,38 @@ export function refusal(call) {
     (error) => ({ code: error.code, message: error.message, ...error.details }),
   );
 }
+
+/** The task as its requester sees it now, with its history. */
+export function reread({ requester }, { task_id }) {
+  return requester.getTask({ task_id });
+}
+
+export function cancel(canceller, { task_id, revision }, fields = {}) {
+  return canceller.cancelTask({ task_id, revision, ...fields });
+}
+
+export function answer(answerer, { task_id, revision }, text = "The second") {
+  return answerer.answerTask({ task_id, revision, answer: text });
+}
+
+/** One of the owner's buttons: run_again, give_up, stop_waiting or extend. */
+export function steer(owner, { task_id, revision }, action, fields = {}) {
+  return owner.steerTask({ task_id, revision, action, ...fields });
+}
+
+/** Every notification in a mailbox's inbox, or those about one task. */
+export async function notifications(mailbox, about = undefined) {
+  const all = [];
+  for (let after_sequence = 0; ; ) {
+    const { messages, next_sequence } = await mailbox.readMessages({ after_sequence });
+    if (next_sequence === after_sequence) break;
+    all.push(...messages.filter(({ task_id }) => task_id).map(({ text }) => JSON.parse(text)));
+    after_sequence = next_sequence;
+  }
+  return all.filter(({ task_id }) => !about || task_id === about.task_id);
+}
+
+/** The code that a call is refused with. */
+export async function refused(call) {
+  return (await refusal(call)).code;
+}
