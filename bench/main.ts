@@ -11,6 +11,7 @@ import { atScale } from "./measures/scale.ts";
 import { workflows } from "./measures/workflows.ts";
 import { benchPath, cleanUp, node } from "./support/processes.ts";
 import { markdown, type Section, type Settings } from "./support/report.ts";
+import { webhookDelay } from "./webhooks.ts";
 import { automaticWorker } from "./worker.ts";
 
 const sections: Record<string, (settings: Settings) => Promise<Section>> = {
@@ -22,6 +23,7 @@ const sections: Record<string, (settings: Settings) => Promise<Section>> = {
   operations: everyOperation,
   scale: atScale,
   workflows,
+  webhooks: webhookDelay,
   worker: automaticWorker,
 };
 

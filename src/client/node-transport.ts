@@ -1,4 +1,4 @@
-import http, { type ClientRequest, type IncomingMessage } from "node:http";
+import type { ClientRequest, IncomingMessage } from "node:http";
 import type { HttpReply, HttpRequest, Transport } from "./transport.ts";
 
 /** Begins a request. The caller writes its body and ends it. */
@@ -10,7 +10,10 @@ export type Open = (
 /** `node:http` rather than `fetch`, which is slower to load and several times dearer for each call. */
 export function opener(url: string, headers: Record<string, string>): Open {
   const base = new URL(url);
-  const { request, Agent } = base.protocol === "https:" ? process.getBuiltinModule("node:https") : http;
+  // Not imported: on Node 22 and later, importing node:http also loads all of fetch.
+  const { request, Agent } = process.getBuiltinModule(
+    base.protocol === "https:" ? "node:https" : "node:http",
+  ) as typeof import("node:http");
   const agent = new Agent({ keepAlive: true });
   const host = base.hostname.replace(/^\[|\]$/g, "");
   const prefix = base.pathname.replace(/\/$/, "");
