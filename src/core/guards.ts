@@ -29,9 +29,9 @@ export function checkRole(task: Task, { action }: Command, rule: Rule, actor: Ac
 
 /** Keeps a worker that was given up for lost from writing over the one that took its place. */
 export function checkAttempt(task: Task, { action, attempt }: Command): void {
-  if (!task.leased || action === "edit" || action === "delete") return;
-  const hasNotBegun = attempt === undefined && (action === "start" || action === "reject");
-  if (!hasNotBegun && (attempt ?? 1) !== task.attempt) throw staleAttempt(task, attempt ?? 1);
+  if (action === "edit" || action === "delete") return;
+  const needNotName = attempt === undefined && (!task.leased || action === "start" || action === "reject");
+  if (!needNotName && (attempt ?? 1) !== task.attempt) throw staleAttempt(task, attempt ?? 1);
 }
 
 export function staleAttempt(task: Task, attempt: number): IntrayError {

@@ -9,6 +9,7 @@ import type { Agent, Call } from "../../services/call.ts";
 import type { Services } from "../../services/services.ts";
 import { jsonBody } from "../http/calls.ts";
 import { webHeaders } from "../http/web-standard.ts";
+import { Cancellations } from "./cancellations.ts";
 import { nameEvent } from "./events.ts";
 import { createServer } from "./server.ts";
 
@@ -27,6 +28,8 @@ export function createEndpoint(services: Services): Endpoint {
     },
   );
 
+  const cancellations = new Cancellations();
+
   async function answer(request: Request, parsedBody: unknown, call: Call<Agent>): Promise<Response> {
     if (!(await isLegacyRequest(request, parsedBody))) {
       return modern.fetch(request, {
@@ -39,8 +42,10 @@ export function createEndpoint(services: Services): Endpoint {
       sessionIdGenerator: undefined,
       enableJsonResponse: true,
     });
-    await createServer(services, call).connect(transport);
-    return transport.handleRequest(request, { parsedBody });
+    return cancellations.during(call, parsedBody, async (cancellable) => {
+      await createServer(services, cancellable).connect(transport);
+      return transport.handleRequest(request, { parsedBody });
+    });
   }
 
   return async (request, reply, call) => {

@@ -49,13 +49,15 @@ export async function claimTask(
     let more = true;
     try {
       for (;;) {
-        const seen = line.arrivals;
+        const [seen, timeIsUp] = [line.arrivals, services.clock.now() >= until];
         const tried = await tryOnce();
         more = tried.more;
-        if (tried.outcome) return tried.outcome;
+        if (tried.outcome || timeIsUp) return tried.outcome;
         signal = call.signal;
         if (line.arrivals === seen || signal.aborted) {
-          if (!(await sleepIn(line, until, signal))) return undefined;
+          const woken = await sleepIn(line, until, signal);
+          // When the time is up it looks once more, since an earlier try with this key may have taken a task.
+          if (!woken && (signal.aborted || services.waits.ended)) return undefined;
         }
         more = true;
         await call.reauthenticate();

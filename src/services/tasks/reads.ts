@@ -1,7 +1,7 @@
 import { canRead, taskNotFound } from "../../core/access.ts";
 import { expiry } from "../../core/lifecycle.ts";
 import { isOverdue } from "../../core/schedule.ts";
-import type { Actor, Task } from "../../core/task.ts";
+import { type Actor, stateOf, type Task } from "../../core/task.ts";
 import { listTasks, type TaskSearch } from "../../store/task-lists.ts";
 import { readTasks } from "../../store/tasks.ts";
 import type { Call } from "../call.ts";
@@ -31,7 +31,10 @@ export async function findTasks(services: Services, search: TaskSearch): ReturnT
   // Lapses are left to the sweeper, which first gives leases back the time of any outage.
   if (search.statuses || search.state) await sweepTasks(services, { lapses: false });
   const { tasks, next } = await listTasks(services.store, search);
-  return { tasks: asOfNow(services, tasks), next };
+  // That sweep is bounded, so some of these may only now turn out to have expired.
+  const matches = (task: Task): boolean =>
+    (search.statuses?.includes(task.status) ?? true) && (!search.state || stateOf(task) === search.state);
+  return { tasks: asOfNow(services, tasks).filter(matches), next };
 }
 
 /** Shows as expired those that are overdue. */
