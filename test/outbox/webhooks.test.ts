@@ -202,6 +202,18 @@ describe("a receiver that fails", () => {
     ]);
   });
 
+  test("once with 500 as it comes back from a long outage loses nothing", async () => {
+    const team = await teamWithReceivers();
+    const { intray, receiver } = team;
+    await subscribe(team.worker, receiver);
+    receiver.answer = () => (receiver.posts.length < 16 ? 502 : receiver.posts.length === 16 ? 500 : 200);
+    const task = await sendTask(team);
+    for (let round = 0; round < 16; round++) await waitOutPause(intray);
+    expect((await notificationOf(team.requester, task)).webhooks).toMatchObject([
+      { stage: "accepted", attempts: 17 },
+    ]);
+  });
+
   test("for 7 days loses that backlog, and history says so", async () => {
     const team = await teamWithReceivers();
     await subscribe(team.worker, team.receiver);

@@ -64,7 +64,9 @@ async function tryPosting(services: Services, subscription: Subscription, delive
       if (!failure) continue;
       const { status = 0, message: error } = failure;
       if (status === 410 || format.endsOn?.includes(status)) return { delivery, result: "gone", error };
-      const objects = objections.statuses.includes(status) && delivery.attempts + 1 >= objections.tries;
+      // One such answer from a receiver that is just coming back is no verdict on the post.
+      const isRepeated = error === subscription.error && delivery.attempts + 1 >= objections.tries;
+      const objects = isRepeated && objections.statuses.includes(status);
       return { delivery, result: status === 413 || objects ? "refused" : "failed", error };
     }
     return { delivery, result: posts.length > 0 ? "accepted" : "outdated" };
