@@ -11,6 +11,7 @@ import { readMailboxes, readPairings, type StoredMailbox } from "./mailboxes.ts"
 import type { Memory } from "./memory.ts";
 import { type Letter, lettersByKey, messageRow, type Notification, type StoredMessage } from "./messages.ts";
 import { type Queue, QueueHead, queueKey } from "./queue-head.ts";
+import { QueueSizes } from "./queue-sizes.ts";
 import { Rows } from "./rows.ts";
 import type { Tables } from "./schema/index.ts";
 import { readTasks, taskRow } from "./tasks.ts";
@@ -46,6 +47,7 @@ export class Batch {
   readonly #changedMailboxes = new Set<StoredMailbox>();
   readonly #events: Tables["events"][] = [];
   readonly #contents: Tables["contents"][] = [];
+  readonly #queueSizes = new QueueSizes();
   readonly #queues = new Map<string, QueueHead>();
 
   constructor(
@@ -88,6 +90,8 @@ export class Batch {
     const { before, task, event, content } = change;
     this.changes.push(change);
     this.tasks.set(task.id, task);
+    this.#queueSizes.count(before, -1);
+    this.#queueSizes.count(task, 1);
     this.#changedTasks.set(task.id, { task, isNew: this.#changedTasks.get(task.id)?.isNew ?? !before });
     if (content) this.#contents.push(contentRow(this.vault, task, content));
     if (task.status === "submitted") for (const head of this.#queues.values()) head.offer(task);
@@ -127,6 +131,7 @@ export class Batch {
   async erase(task: Task): Promise<void> {
     this.erased.push(task);
     this.tasks.set(task.id, undefined);
+    this.#queueSizes.count(task, -1);
     await this.#charge(task, -1, -task.bytes);
   }
 
@@ -179,6 +184,7 @@ export class Batch {
       ),
       update("mailboxes", inboxes),
       update("usage", usage),
+      this.#queueSizes.save(transaction),
     ]);
     transaction.withCommit(written);
     if (onlyOurs) this.memory.stamp(transaction);

@@ -1,8 +1,8 @@
-import type { QueryCreator } from "kysely";
 import { idPattern } from "../contract/ids.ts";
 import type { State } from "../contract/statuses.ts";
 import type { Task } from "../core/task.ts";
 import type { Tables } from "./schema/index.ts";
+import { statement } from "./statement.ts";
 import type { Store } from "./store.ts";
 import { statusColumns } from "./task-lists.ts";
 import { readTasks } from "./tasks.ts";
@@ -18,55 +18,94 @@ export interface RecentSearch {
   limit: number;
 }
 
-type Listed = Pick<Tables["tasks"], "id" | "worker_id" | "requester_id" | "status" | "updated_at">;
+type Place = Pick<Task, "updatedAt" | "id">;
 
-/** A context is picked out first, or the planner would rather walk through the worker's whole queue. */
-function candidates({ db, vault }: Store, contextId?: string): QueryCreator<{ listed: Listed }> {
-  const all = db.selectFrom("tasks").select(["id", "worker_id", "requester_id", "status", "updated_at"]);
-  if (contextId === undefined)
-    return db.with(
-      (name) => name("listed").notMaterialized(),
-      () => all,
-    );
+/** One requester's tasks in one status in a queue. The index holds them in order of their last change. */
+type Run = Tables["queue_sizes"] & Place & { since: number; limit: number };
+
+const place = ["id", "updated_at as updatedAt"] as const;
+
+function inRun({ db }: Pick<Store, "db">, { worker_id, requester_id, status, since }: Run) {
+  return db
+    .selectFrom("tasks")
+    .where("worker_id", "=", worker_id)
+    .where("requester_id", "=", requester_id)
+    .where("status", "=", status)
+    .where("updated_at", ">=", since);
+}
+
+const countRun = statement((connection, run: Run) =>
+  inRun(connection, run).select(({ fn }) => fn.countAll<number>().as("tasks")),
+);
+
+const pageOfRun = statement((connection, run: Run) =>
+  inRun(connection, run)
+    .select(place)
+    .where(({ eb, refTuple, tuple }) => eb(refTuple("updated_at", "id"), "<", tuple(run.updatedAt, run.id)))
+    .orderBy("updated_at", "desc")
+    .orderBy("id", "desc")
+    .limit(run.limit),
+);
+
+function latestFirst(a: Place, b: Place): number {
+  return b.updatedAt - a.updatedAt || (a.id < b.id ? 1 : a.id > b.id ? -1 : 0);
+}
+
+type Search = RecentSearch & Required<Pick<RecentSearch, "since" | "before">>;
+
+async function inQueue(store: Store, search: Search): Promise<{ places: Place[]; total: number }> {
+  const { workerId, requesterId, since, before, limit } = search;
+  const sizes = await store.db
+    .selectFrom("queue_sizes")
+    .selectAll()
+    .where("worker_id", "=", workerId)
+    .$if(requesterId !== undefined, (query) => query.where("requester_id", "=", requesterId as string))
+    .where(store.oneOf("status", statusColumns(search)))
+    .where("tasks", ">", 0)
+    .execute();
+  const runs = sizes.map((size) => ({ ...size, ...before, since, limit }));
+  const counts = since > 0 ? (await Promise.all(runs.map((run) => countRun(store, run)))).flat() : sizes;
+  const pages = await Promise.all(runs.map((run) => pageOfRun(store, run)));
+  return { places: pages.flat(), total: counts.reduce((sum, { tasks }) => sum + tasks, 0) };
+}
+
+/** A context is small, so it is read whole. */
+async function inContext(
+  { db, vault }: Store,
+  contextId: string,
+  search: Search,
+): Promise<{ places: Place[]; total: number }> {
+  const { workerId, requesterId, since, before } = search;
+  const all = db.selectFrom("tasks").select([...place, "worker_id", "requester_id", "status"]);
   // A task that was given no context begins one, which is named after it.
   const founder = all
     .where("id", "=", idPattern.test(contextId) ? contextId : "")
     .where("context", "is", null);
-  const members = all.where("context", "=", vault.fingerprint(contextId)).unionAll(founder);
-  return db.with(
-    (name) => name("listed").materialized(),
-    () => members,
+  const members = await all.where("context", "=", vault.fingerprint(contextId)).unionAll(founder).execute();
+  const statuses = statusColumns(search);
+  const matching = members.filter(
+    ({ worker_id, requester_id, status, updatedAt }) =>
+      worker_id === workerId &&
+      requester_id === (requesterId ?? requester_id) &&
+      statuses.includes(status) &&
+      updatedAt >= since,
   );
+  return { places: matching.filter((member) => latestFirst(before, member) < 0), total: matching.length };
 }
 
 /** A page of a worker's tasks, the latest to change first, and how many there are on all pages. */
 export async function recentTasks(
   store: Store,
-  search: RecentSearch,
+  asked: RecentSearch,
 ): Promise<{ found: Task[]; total: number }> {
-  const { vault, oneOf } = store;
-  const { workerId, requesterId, contextId, state, since, before, limit } = search;
-  let matching = candidates(store, contextId).selectFrom("listed").where("worker_id", "=", workerId);
-  if (requesterId) matching = matching.where("requester_id", "=", requesterId);
-  if (state) matching = matching.where(oneOf("status", statusColumns({ state })));
-  if (since !== undefined) matching = matching.where("updated_at", ">=", since);
-
-  let page = matching.select("id").orderBy("updated_at", "desc").orderBy("id", "desc").limit(limit);
-  if (before) {
-    page = page.where(({ eb, refTuple, tuple }) =>
-      eb(refTuple("updated_at", "id"), "<", tuple(before.updatedAt, before.id)),
-    );
-  }
-  const [rows, { total }] = await Promise.all([
-    page.execute(),
-    matching.select(({ fn }) => fn.countAll().as("total")).executeTakeFirstOrThrow(),
-  ]);
-  return {
-    found: await readTasks(
-      store,
-      vault,
-      rows.map(({ id }) => id),
-    ),
-    total: Number(total),
-  };
+  const { contextId, since = 0, before = { updatedAt: Number.MAX_SAFE_INTEGER, id: "" }, limit } = asked;
+  const search = { ...asked, since, before };
+  const { places, total } = await (contextId === undefined
+    ? inQueue(store, search)
+    : inContext(store, contextId, search));
+  const ids = places
+    .sort(latestFirst)
+    .slice(0, limit)
+    .map(({ id }) => id);
+  return { found: await readTasks(store, store.vault, ids), total };
 }

@@ -8,13 +8,17 @@ import type { Vault } from "./vault.ts";
 
 type TaskRow = Tables["tasks"];
 
+export function statusColumn({ status, authRequired }: Task): TaskRow["status"] {
+  return authRequired ? "awaiting_auth" : status;
+}
+
 export function taskRow(vault: Vault, task: Task): TaskRow {
   const { contextId } = task.details;
   return {
     id: task.id,
     worker_id: task.deleted ? null : task.worker.id,
     requester_id: keptByRequester(task) ? task.requester.id : null,
-    status: task.authRequired ? "awaiting_auth" : task.status,
+    status: statusColumn(task),
     updated_at: task.updatedAt,
     due_at: nextDuty(task)?.at ?? null,
     context: contextId === undefined ? null : vault.fingerprint(contextId),

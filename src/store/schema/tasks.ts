@@ -17,6 +17,13 @@ export interface TaskTables {
     context: string | null;
     record: Uint8Array;
   };
+  /** Kept up with each commit, because A2A gives the size of every list. */
+  queue_sizes: {
+    worker_id: string;
+    requester_id: string;
+    status: TaskTables["tasks"]["status"];
+    tasks: number;
+  };
   /** A task's history. Revision 0 holds the request key of a deletion that made no revision. */
   events: {
     task_id: string;
@@ -52,10 +59,17 @@ export const taskTables: Record<keyof TaskTables, Table> = {
     indexes: [
       { on: "worker_id, status, id" },
       { on: "requester_id, status, id" },
+      { on: "worker_id, requester_id, status, updated_at, id" },
       { on: "due_at", where: "due_at is not null" },
       { on: "context", where: "context is not null" },
     ],
     sealed: "record",
+  },
+  queue_sizes: {
+    columns: `worker_id sorted_text not null, requester_id sorted_text not null, status sorted_text not null,
+      tasks bigint not null`,
+    key: ["worker_id", "requester_id", "status"],
+    narrow: true,
   },
   events: {
     columns: `task_id sorted_text not null, revision integer not null, request_key sorted_text,
