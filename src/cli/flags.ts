@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { defaultHost, defaultPort } from "../server/options.ts";
 import type { StoreOptions } from "../store/store.ts";
 
@@ -27,6 +27,11 @@ export function listed(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...value.split(/[\s,]+/).filter(Boolean)];
 }
 
+export function wholeNumber(typed: string): number {
+  if (/^\s*\d+\s*$/.test(typed)) return Number(typed);
+  throw new InvalidArgumentError("It must be a whole number.");
+}
+
 export function addStoreFlags(command: Command): Command {
   return command
     .addOption(setting("--data <dir>", "the folder for the database and its key (default: ~/.intray/server)"))
@@ -42,6 +47,16 @@ export function storeOptions(command: Command): StoreOptions {
 
 export function credentialFlag(): Option {
   return new Option("--config <file>", "the mailbox's credential file").env("INTRAY_MAILBOX_CONFIG");
+}
+
+export type Declarations = Record<string, (command: Command) => unknown>;
+
+/** Declaring every command would be a tenth of a short run, so when some are named, the rest are skipped. */
+export function addCommands(parent: Command, declarations: Declarations): Command {
+  const all = Object.entries(declarations);
+  const named = all.filter(([name]) => process.argv.includes(name, 2));
+  for (const [name, declare] of named.length > 0 ? named : all) declare(parent.command(name));
+  return parent;
 }
 
 type Action = (...args: unknown[]) => Promise<void>;

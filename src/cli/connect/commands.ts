@@ -6,7 +6,7 @@ export const agentNames = ["codex", "claude", "opencode", "gemini"] as const;
 
 export type AgentName = (typeof agentNames)[number];
 
-export function addConnectCommands(connect: Command, mcp: Command): void {
+export function addConnectCommand(connect: Command): void {
   connect
     .description("connect an agent: confirm a code in your browser, and Intray does the rest")
     .addOption(setting("--url <url>", "the server").default(defaultUrl))
@@ -26,6 +26,9 @@ export function addConnectCommands(connect: Command, mcp: Command): void {
       ),
     )
     .action(actionsOf(() => import("./connect.ts"))("connect"));
+}
+
+export function addMcpCommand(mcp: Command): void {
   mcp
     .description("serve a mailbox's MCP tools on standard input and output, for an agent to start")
     .addOption(credentialFlag())

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
-import type { Message } from "../../client/index.ts";
+import { createClient, type Message, watchMessages } from "../../client/index.ts";
 import { type Status, statusTable } from "../../contract/statuses.ts";
-import { paint, show } from "../terminal/output.ts";
+import { stopSignal } from "../signals.ts";
+import { paint, print, printsJson, show, tell, toJson } from "../terminal/output.ts";
 import { indent, lines, localTime, quoted, safeLine, table } from "../terminal/text.ts";
-import { clientOf, idOf, type Labels, labelsFor } from "./mailbox.ts";
+import { clientOf, credentialOf, idOf, type Labels, labelsFor } from "./mailbox.ts";
 import { type Fields, Request, snakeCased } from "./request.ts";
 
 const historyLost = "Some messages are no longer kept. `intray mailbox task list` shows where tasks stand.";
@@ -68,6 +69,20 @@ export async function read({ after, ...flags }: Fields, command: Command): Promi
         : "No messages.",
     ),
   );
+}
+
+export async function watch({ after }: { after?: number }, command: Command): Promise<void> {
+  const credential = await credentialOf(command);
+  const labels = await labelsFor(createClient({ ...credential, retries: 0 }));
+  const messages = watchMessages(credential, {
+    after_sequence: after,
+    signal: stopSignal(),
+    onConnect: () => tell("Watching for messages."),
+    onHistoryLost: () => tell(historyLost),
+    onDisconnect: () => tell("The server is not answering. Nothing will be missed."),
+  });
+  for await (const message of messages)
+    print(printsJson() ? toJson(message, 0) : describeMessage(message, labels));
 }
 
 function describeSent({ id, duplicate }: { id: string; duplicate: boolean }): string {

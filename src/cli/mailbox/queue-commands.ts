@@ -21,15 +21,17 @@ export function addQueueCommands(queue: Command): void {
       .option("--ttl-ms <n>", "stored and reported, no more")
       .option("--poll-interval-ms <n>", "the same");
 
-  queue.addHelpText(
-    "after",
-    examples(
-      'intray mailbox queue create --name "Write the release notes" --start-working',
-      "intray mailbox queue list --state working",
-      'intray mailbox queue update TASK_ID --state completed --result "Posted"',
-      "intray mailbox queue update --file update.json",
-    ),
-  );
+  queue
+    .description("manage a profile queue, in A2A states")
+    .addHelpText(
+      "after",
+      examples(
+        'intray mailbox queue create --name "Write the release notes" --start-working',
+        "intray mailbox queue list --state working",
+        'intray mailbox queue update TASK_ID --state completed --result "Posted"',
+        "intray mailbox queue update --file update.json",
+      ),
+    );
   withDetails(write("create", "put a task on the queue"))
     .option("--status-message <text>", "goes with its first state")
     .option("--start-working", "start in working instead of submitted")

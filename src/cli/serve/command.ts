@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { defaultHost, defaultPort } from "../../server/options.ts";
-import { addStoreFlags, listed, setting, storeOptions } from "../flags.ts";
+import { addStoreFlags, listed, setting, storeOptions, wholeNumber } from "../flags.ts";
 import { examples } from "../terminal/output.ts";
 
 const logLevels = ["debug", "info", "warn", "error", "silent"];
@@ -43,6 +43,6 @@ export function addServeCommand(serve: Command): void {
 
 function port(typed: string): number {
   if (typed === "") return defaultPort;
-  if (/^\s*\d+\s*$/.test(typed) && Number(typed) <= 65_535) return Number(typed);
-  throw new InvalidArgumentError("It must be a number from 0 to 65535.");
+  if (wholeNumber(typed) <= 65_535) return Number(typed);
+  throw new InvalidArgumentError("It must be at most 65535.");
 }

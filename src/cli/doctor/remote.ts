@@ -1,0 +1,34 @@
+import { createClient } from "../../client/index.ts";
+import { clientOver } from "../../client/methods.ts";
+import { nodeTransport } from "../../client/node-transport.ts";
+import { SECOND } from "../../contract/limits.ts";
+import type { Finding } from "../../worker/check.ts";
+import { readCredential } from "../credential.ts";
+import { checkPrivate, ok, warning } from "./findings.ts";
+
+const patience = 10 * SECOND;
+
+export async function* checkServer(url: string): AsyncGenerator<Finding> {
+  const transport = nodeTransport(url, {});
+  const client = clientOver((request) => transport({ ...request, timeoutMs: patience }), { retries: 0 });
+  const { needed } = await client.getSetup();
+  yield ok(`Intray answers at ${url}.`);
+  if (needed) yield warning("It has no account yet. Open the link that `intray serve` printed.");
+  const { protocol, hostname } = new URL(url);
+  if (protocol === "http:" && !/^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname)) {
+    yield warning("Tokens and passwords cross the network unencrypted. Serve it behind an HTTPS proxy.");
+  }
+}
+
+export async function* checkCredential(file: string): AsyncGenerator<Finding> {
+  const credential = await readCredential(file);
+  yield* checkPrivate(file);
+  yield* checkServer(credential.url);
+  const { label, mailbox_id, peers } = await createClient({ ...credential, retries: 0 }).getMailbox();
+  yield ok(`The token works, for the mailbox "${label}" (${mailbox_id}).`);
+  yield peers.length > 0
+    ? ok(`It is paired with ${peers.map((peer) => `"${peer.label}"`).join(", ")}.`)
+    : warning(
+        "It has no peers to exchange tasks with. Pair it on the website, or with `intray mailbox invite`.",
+      );
+}
