@@ -11,16 +11,17 @@ import { agentNames, sandboxes } from "./choices.ts";
 import { isInside, realPath } from "./paths.ts";
 
 const path = z.string().trim().min(1);
+const word = z.string().trim().toLowerCase();
 const peers = z.array(field.id).max(100);
 
 const workerFile = z.strictObject({
   mailboxConfig: path,
-  agent: z.enum(agentNames),
+  agent: word.pipe(z.enum(agentNames)),
   workspace: path,
   allowedPeers: peers.min(1),
   instructions: field.bytes(limits.requestBytes).optional(),
   model: z.string().trim().optional(),
-  sandbox: z.enum(sandboxes).default("read-only"),
+  sandbox: word.pipe(z.enum(sandboxes)).default("read-only"),
   timeoutSeconds: z
     .number()
     .positive()

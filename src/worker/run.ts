@@ -50,10 +50,13 @@ class Jobs {
   constructor(private readonly worker: Worker) {}
 
   add({ taskId }: Entry, run: () => Promise<void>): Promise<void> {
-    const { stopping, fail } = this.worker;
+    const { stopping, log } = this.worker;
     const job = (this.latest.get(taskId) ?? Promise.resolve())
       .then(run)
-      .catch((error) => void (stopping.aborted || fail(error)))
+      .catch((error) => {
+        // Its entry stays for the next start, and its lease lapses, so the other tasks can go on.
+        if (!stopping.aborted) log(`Could not end ${taskId}: ${error.message}`);
+      })
       .finally(() => this.latest.get(taskId) === job && this.latest.delete(taskId));
     this.latest.set(taskId, job);
     return job;

@@ -2,6 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
+export const finish = (result) => ({ tool: "finish", args: { outcome: "completed", result } });
+
 /**
  * A model on loopback that plays the steps of a script, one for each request, in the dialect of
  * whichever agent asks. A step is `{say}`, `{shell, escalate?}`, `{edit, from, to}`, `{read}`,

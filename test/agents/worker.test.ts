@@ -5,9 +5,8 @@ import { listProcesses } from "../../src/worker/process-table.ts";
 import { decide } from "../support/tasks.ts";
 import { commitFiles, eventually, workerTeam } from "../worker/support.ts";
 import { agents, mcpSettings } from "./pinned.ts";
-import { startScriptedModel } from "./scripted-model.ts";
+import { finish, startScriptedModel } from "./scripted-model.ts";
 
-const finish = (result) => ({ tool: "finish", args: { outcome: "completed", result } });
 const touch = (name) => ({ shell: `touch ${name}`, escalate: true });
 
 const allowAll = { permission: { "*": "allow", bash: "allow", external_directory: "allow" } };

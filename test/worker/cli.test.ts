@@ -105,7 +105,9 @@ test("a check names each mistake in a configuration", async () => {
     writeFileSync(file, JSON.stringify({ ...good, ...changes }));
     return (await checkWorker(file)).map(({ level, message }) => `${level}: ${message}`).join("\n");
   };
-  expect(await complaints({ pollSeconds: 5, timeoutSeconds: "90", model: null })).not.toContain("problem");
+  expect(
+    await complaints({ agent: "Command ", pollSeconds: 5, timeoutSeconds: "90", model: null }),
+  ).not.toContain("problem");
   const mistakes = [
     [{ sandbx: "ask" }, /problem: .*worker.json: sandbx is not a known field/],
     [{ sandbox: "none" }, /problem: .*sandbox must be one of/],

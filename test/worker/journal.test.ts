@@ -42,7 +42,7 @@ test("a result outlives an outage and a killed worker, and arrives once without 
   expect(status()).toMatchObject({ kept: [], problem: undefined });
 });
 
-test.each(["SIGKILL", "SIGTERM"])(
+test.each(["SIGKILL", "SIGHUP"])(
   "a run cut short by %s runs again only when its owner says",
   async (signal) => {
     const { owner, spawn, start, send, reaches, run, ...command } = await gatedTeam();
@@ -50,6 +50,7 @@ test.each(["SIGKILL", "SIGTERM"])(
     const task = await send(gated);
     await command.begun();
     await first.kill(signal);
+    expect(command.pids().map(isAlive)).toEqual([signal === "SIGKILL"]);
 
     start();
     const { task_id, revision, events } = await reaches(task, "interrupted");
@@ -142,15 +143,23 @@ test("after days and a restart, the agent resumes with the decision and its note
 test("a permission prompt that a restart lost is allowed once, and only if it is the same", async () => {
   const { owner, start, send, reaches, diary } = await workerTeam({ sandbox: "ask" });
   const first = start();
-  const task = await send(script([runs("make")], [runs("make"), runs("make"), finish("Made")]));
-  const asking = await reaches(task, "awaiting_approval");
+  const task = await send(
+    script([runs("make")], [runs("make install"), runs("make"), runs("make"), finish("Made")]),
+  );
+  let asking = await reaches(task, "awaiting_approval");
   await first.stop();
   await decide(owner, asking, "approved");
 
   start();
-  const again = await reaches(asking, "awaiting_approval");
-  expect(diary("permission").filter((answer) => answer !== "cancelled")).toEqual(["allow_once"]);
-  await decide(owner, again, "approved");
+  for (const [command, allowedSoFar] of [
+    ["make install", 0],
+    ["make", 2],
+  ]) {
+    asking = await reaches(asking, "awaiting_approval");
+    expect(asking.approval.summary).toContain(`\n${command}\n`);
+    expect(diary("permission").filter((answer) => answer === "allow_once")).toHaveLength(allowedSoFar);
+    await decide(owner, asking, "approved");
+  }
   await reaches(task, "completed");
 });
 

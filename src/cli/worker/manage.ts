@@ -8,6 +8,9 @@ import { indent, lines, safeLine, table } from "../terminal/text.ts";
 import { type ConfigFlag, configFile, withLocalSecrets } from "./files.ts";
 
 export function run(flags: ConfigFlag): Promise<void> {
+  // Agents have sessions of their own, so a terminal that closes would end the worker and leave them running.
+  process.once("SIGHUP", () => process.kill(process.pid, "SIGTERM"));
+  process.stderr.on("error", () => {});
   return runWorker(withLocalSecrets(readConfig(configFile(flags))), {
     signal: stopSignal(),
     log: (line) => tell(`${new Date().toISOString()} ${safeLine(line)}`),

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Task } from "../../client/index.ts";
 import type { Sandbox } from "../choices.ts";
 import type { Inputs, Received } from "../inputs.ts";
@@ -30,12 +32,14 @@ export const lostConversation =
   "done before you do anything. This is what you waited for:";
 
 /** It never starts with the requester's text, which an agent would take for a command if it began with a slash. */
-export function briefing({ task, worker, entry }: Job, inputs: Inputs, followed?: string): string {
+export function briefing({ task, worker, entry, folder }: Job, inputs: Inputs, followed?: string): string {
   const { instructions, sandbox } = worker.config;
   return paragraphs(
     `You are working on a task from Intray. Nobody reads your messages: use the ${toolServerName} tools to ` +
       "report a milestone, ask a question or ask for approval, and always end by calling finish.",
     bounds[sandbox],
+    // Agents that are told to ignore a workspace's settings skip this file too.
+    existsSync(join(folder, "AGENTS.md")) && "Read the workspace's AGENTS.md for its conventions.",
     entry.worktree && "You are in a git worktree of your own. Your changes go back as a diff; do not commit.",
     instructions && `Instructions from this worker's owner:\n\n${instructions}`,
     followed,

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { parse as parseToml } from "smol-toml";
 import { readText } from "../../contract/json.ts";
 import { withAncestors } from "../paths.ts";
-import type { Profile } from "./profile.ts";
+import { type Profile, settingsIn } from "./profile.ts";
 
 export const codex: Profile = {
   label: "Codex",
@@ -18,12 +18,14 @@ export const codex: Profile = {
     const mode = sandbox === "workspace-write" ? sandbox : "read-only";
     // A trusted project's .codex folder can let commands out of the sandbox.
     const projects = [...withAncestors(folder), ...withAncestors(workspace)];
+    const given = settingsIn("CODEX_CONFIG");
     const config = {
-      model,
+      ...given,
+      ...(model && { model }),
       projects: Object.fromEntries(projects.map((path) => [path, { trust_level: "untrusted" }])),
       // These run outside the sandbox, unasked if they only read, and one may hold another mailbox's credential.
       mcp_servers: Object.fromEntries(personalServers().map((name) => [name, { enabled: false }])),
-      features: { apps: false, plugins: false },
+      features: { ...given.features, apps: false, plugins: false },
       // Codex keeps these denials under any mode, and even for a command that was approved.
       default_permissions: "intray",
       permissions: {

@@ -1,4 +1,4 @@
-import { type Profile, toolServerName } from "./profile.ts";
+import { type Profile, settingsIn, toolServerName } from "./profile.ts";
 
 const agentName = "intray";
 
@@ -26,7 +26,8 @@ export const opencode: Profile = {
       [`${toolServerName}_*`]: "allow",
     };
     const config = {
-      model,
+      ...settingsIn("OPENCODE_CONFIG_CONTENT"),
+      ...(model && { model }),
       // An agent of our own, because any rules for the built-in ones would beat ours.
       default_agent: agentName,
       agent: { [agentName]: { mode: "primary", permission } },

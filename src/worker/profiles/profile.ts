@@ -1,4 +1,5 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import { readJson } from "../../contract/json.ts";
 import type { Sandbox } from "../choices.ts";
 
 /** The bounds of one run. */
@@ -50,3 +51,8 @@ export interface Profile {
 
 /** The name under which an agent knows the per-task tools. */
 export const toolServerName = "intray_task";
+
+/** Settings that the user passes in a variable that a profile needs too. The profile's own go on top. */
+export function settingsIn(variable: string): Record<string, object> {
+  return readJson(Buffer.from(process.env[variable] || "{}"), variable) as Record<string, object>;
+}
