@@ -4,14 +4,14 @@ import { createClient } from "../../src/client/index.ts";
 import { decide, sendTask, taskAwaitingApproval, update, workingTask } from "../support/tasks.ts";
 
 /** Puts a little of everything into a team's server. */
-export async function fill(people) {
+export async function fill(people, { fileBytes = 600_000 } = {}) {
   const { owner, requester, worker } = people;
   await sendTask(people, { title: "Café ☕", request: "before\u0000after", request_key: "first" });
-  await update(worker, await workingTask(people), "complete", { result: "A long result. ".repeat(2000) });
+  await update(worker, await workingTask(people), "complete", { result: "A long result. ".repeat(600) });
   await decide(owner, await taskAwaitingApproval(people), "declined", "Use staging");
   await taskAwaitingApproval(people, "Drop the table");
   const { task_id } = await workingTask(people);
-  await worker.uploadFile({ task_id, name: "notes.txt", content: "Three chunks. ".repeat(40_000) });
+  await worker.uploadFile({ task_id, name: "notes.txt", content: Buffer.alloc(fileBytes, "Notes. ") });
   await sendTask(people, { depends_on: [task_id] });
   await requester.sendMessage({ recipient_id: worker.id, text: "A private word" });
   await owner.updateCard({ mailbox_id: worker.id, description: "Reviews plans" });

@@ -1,7 +1,4 @@
-import { randomBytes } from "node:crypto";
-import { once, setMaxListeners } from "node:events";
-import { createServer } from "node:http";
-import { json } from "node:stream/consumers";
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { unfinishedStatuses } from "../../src/contract/statuses.ts";
 import { readMail, request, supervise, work } from "./actors.ts";
@@ -10,11 +7,12 @@ import { enrol } from "./clients.ts";
 import { startCluster } from "./cluster.ts";
 import { dice } from "./dice.ts";
 import { Ledger } from "./ledger.ts";
+import { startReceiver } from "./receiver.ts";
 
 /** Strikes busy servers again and again, lets the work finish, and audits it. Gives the ledger. */
 export async function torture({ engine, strikes, seed, onStrike = () => {} }) {
   const ledger = new Ledger();
-  const receiver = await startReceiver(ledger);
+  const receiver = await startReceiver(ledger.delivered);
   const cluster = await startCluster(engine, ["--allow-webhook-origin", receiver.origin], ledger.fault);
   const abandoned = new AbortController();
   setMaxListeners(0, abandoned.signal);
@@ -81,20 +79,4 @@ const patience = 90_000;
 /** Gives up quietly, since the audit then names what is missing. */
 async function patientlyUntil(isSo) {
   for (const until = Date.now() + patience; Date.now() < until && !(await isSo()); ) await sleep(100);
-}
-
-async function startReceiver({ delivered }) {
-  const server = createServer(async (post, reply) => {
-    // A killed server leaves a post half sent.
-    const { challenge, data } = await json(post).catch(() => ({}));
-    if (data) delivered.add(data.id);
-    reply.end(JSON.stringify({ challenge }));
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const origin = `http://127.0.0.1:${server.address().port}`;
-  return {
-    origin,
-    subscription: { url: `${origin}/hook`, secret: `whsec_${randomBytes(32).toString("base64")}` },
-    close: () => server.close().closeAllConnections(),
-  };
 }

@@ -1,12 +1,11 @@
 import type { FastifyRequest } from "fastify";
+import ipaddr from "ipaddr.js";
 import { operations } from "../../contract/catalogue.ts";
 import { IntrayError } from "../../contract/errors.ts";
 import { routes } from "../../contract/routes.ts";
-import { lazily, type Site } from "../site.ts";
+import type { Site } from "../site.ts";
 
 export const strangerRequestsPerMinute = 600;
-
-const addresses = lazily(async () => (await import("ipaddr.js")).default);
 
 /**
  * Limits, for each address, the calls that need no credential and the calls that lack a good one. A good
@@ -19,10 +18,9 @@ export function limitStrangers({ app, services }: Site): void {
       .map(([name]) => `${routes[name].method} ${routes[name].path.replace(/\{(\w+)\}/g, ":$1")}`),
   );
 
-  async function spend(kind: string, { ip }: FastifyRequest): Promise<void> {
-    const bucket = `${kind} ${await networkOf(ip)}`;
+  async function spend(kind: string, request: FastifyRequest): Promise<void> {
     try {
-      services.rateLimits.spend(bucket, strangerRequestsPerMinute);
+      services.rateLimits.spend(`${kind} ${addressOf(request)}`, strangerRequestsPerMinute);
     } catch (error) {
       const message = `Too many requests ${kind} came from this address. Try again shortly.`;
       throw new IntrayError("rate_limited", message, (error as IntrayError).details);
@@ -45,9 +43,7 @@ export function limitStrangers({ app, services }: Site): void {
   });
 }
 
-/** One IPv6 subscriber has a whole /64 of addresses to choose from. */
-async function networkOf(ip: string): Promise<string> {
-  const ipaddr = await addresses();
-  if (!ipaddr.isValid(ip)) return "unknown";
-  return ipaddr.process(ip).toByteArray().slice(0, 8).join(".");
+/** One subscriber has a whole /64 of IPv6 addresses. `ip` heeds X-Forwarded-For only from a named proxy. */
+export function addressOf({ ip }: FastifyRequest): string {
+  return ipaddr.isValid(ip) ? ipaddr.process(ip).toByteArray().slice(0, 8).join() : "unknown";
 }
