@@ -110,6 +110,7 @@ export async function supervise(world, luck) {
   const { tasks } = await owner.listAccountTasks({ statuses, limit: 10 });
   if (tasks.length === 0) return sleep(30);
   const { task_id, revision, status, approval } = luck.pick(tasks);
+  if (!statuses.includes(status)) return world.ledger.fault(`Wrongly listed: ${task_id} is ${status}.`);
   const note = randomUUID();
   if (status === "awaiting_input") {
     return write(world, { action: "answer", note }, owner.answerTask({ task_id, revision, answer: note }));

@@ -46,9 +46,9 @@ export async function startCluster(engine, flags, report) {
     startAll: async () => (await Promise.all(ports.map((_, index) => start(index))))[0],
 
     /** Breaks something and brings it back. Says what it was. */
-    async strike({ chance, between }) {
-      if (postgres && chance(0.3)) {
-        const crash = chance(0.75);
+    async strike(turn, { between }) {
+      if (postgres && turn % 3 === 2) {
+        const crash = turn % 12 !== 11;
         await postgres.stop(crash ? "SIGQUIT" : "SIGINT");
         await postgres.start();
         return crash ? "PostgreSQL crashes" : "PostgreSQL restarts";

@@ -35,7 +35,7 @@ export async function torture({ engine, strikes, seed, onStrike = () => {} }) {
     for (let struck = 1; struck <= strikes && ledger.faults.length === 0; struck++) {
       await ledger.afterWrites(luck.between(20, 200));
       await sleep(luck.between(0, 20));
-      ledger.count(await cluster.strike(luck));
+      ledger.count(await cluster.strike(struck, luck));
       onStrike(struck, ledger);
     }
 
@@ -64,7 +64,8 @@ function startCrew(world, seed, members, act) {
     const luck = dice(`${seed} ${index}`);
     while (!stopping && !world.signal.aborted) {
       await act(world, luck, member).catch((error) => {
-        if (!world.signal.aborted) world.ledger.fault(`A client was told: ${error.code}: ${error.message}`);
+        if (!world.signal.aborted)
+          world.ledger.fault(`A client was told: ${error.code ?? ""} ${error.stack}`);
       });
     }
   });
