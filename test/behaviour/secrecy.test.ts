@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { engines, team } from "../support/intray.ts";
 import { queryPostgres } from "../support/postgres.ts";
-import { answer, decide, refusal, sendTask, update } from "../support/tasks.ts";
+import { answer, attach, decide, refusal, sendTask, update } from "../support/tasks.ts";
 import { browserOf, mcpPost, send } from "./support/http.ts";
 
 function filesIn(folder) {
@@ -45,6 +45,7 @@ describe.each(engines)("on %s", (engine) => {
       options: [secret("option")],
     });
     task = await answer(requester, task, secret("answer"));
+    await attach(worker, task, secret("file-name"), secret("file").repeat(1000));
     task = await update(worker, task, "request_approval", { note: secret("proposal") });
     task = await decide(owner, task, "approved", secret("decision"));
     const artifacts = [{ label: secret("label"), url: `https://example.com/${secret("link")}` }];

@@ -66,3 +66,11 @@ export async function notifications(mailbox, about = undefined) {
 export async function refused(call) {
   return (await refusal(call)).code;
 }
+
+export function complete(worker, task, result = "Done") {
+  return update(worker, task, "complete", { result });
+}
+
+export function attach(uploader, { task_id }, name = "notes.txt", content = "Notes", fields = {}) {
+  return uploader.uploadFile({ task_id, name, content, ...fields });
+}
