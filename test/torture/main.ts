@@ -1,6 +1,6 @@
+import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { parseArgs } from "node:util";
-import { build } from "vite";
 import { torture } from "./torture.ts";
 
 const fullRuns = { sqlite: 200, postgres: 100 };
@@ -13,7 +13,7 @@ if (engines.length === 0 || !/^[1-9]\d*$/.test(flags.strikes ?? "1")) {
   throw new Error("Usage: npm run torture -- [--engine sqlite|postgres] [--strikes N] [--seed TEXT]");
 }
 
-await build({ logLevel: "error", build: { emptyOutDir: false } });
+execFileSync("npx", ["vite", "build", "--logLevel", "error", "--no-emptyOutDir"], { stdio: "inherit" });
 for (const engine of engines) {
   const [strikes, seed] = [Number(flags.strikes ?? fullRuns[engine]), flags.seed ?? randomInt(1e9)];
   console.log(`${engine}: ${strikes} strikes, seed ${seed}`);
