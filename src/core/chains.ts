@@ -98,7 +98,8 @@ export function metDependencies({ dependencies = [] }: Task): Dependency[] {
 
 export function isReady(task: Task): boolean {
   const { dependencies = [], files = [], awaitsFiles = 0 } = task;
-  return files.length >= awaitsFiles && metDependencies(task).length === dependencies.length;
+  const sent = task.requester.id === task.worker.id ? files : files.filter(({ by }) => by === "requester");
+  return sent.length >= awaitsFiles && metDependencies(task).length === dependencies.length;
 }
 
 /** What the end of a dependency does to a blocked task: a command that fails it, or a note that it is met. */

@@ -1,6 +1,5 @@
 import { isFinished } from "../../contract/statuses.ts";
 import { cancelsSubtasks, isReady, passedDownCancellation, settle } from "../../core/chains.ts";
-import type { Command } from "../../core/commands.ts";
 import { server, type Task } from "../../core/task.ts";
 import type { Batch } from "../../store/batch.ts";
 import { linksTo } from "../../store/links.ts";
@@ -20,7 +19,7 @@ export async function applyConsequences(services: Services, batch: Batch): Promi
     for (const change of wave) {
       const { task, event } = change;
       if (task.status === "blocked" && isReady(task)) {
-        await command(services, batch, task.id, { action: "release" }, ({ status }) => status === "blocked");
+        await release(services, batch, task.id);
       }
       if (!task.linked || !event) continue;
       if (isFinished(task.status)) ended.set(task.id, task);
@@ -39,13 +38,19 @@ async function followLinks(
   const ids = [...ended.keys(), ...cancelled];
   const links = await linksTo(batch.transaction, { ids, limit: Number.MAX_SAFE_INTEGER });
   for (const { task_id, kind } of links) if (kind !== "follow-up") batch.tasks.want(task_id);
+  // A finished subtask cannot be cancelled, but work that it handed on may still be running.
+  const passedOver = new Set<string>();
   for (const { source_id, kind, task_id } of links) {
     const dependency = kind === "dependent" && ended.get(source_id);
     if (dependency) await settleDependent(services, batch, task_id, dependency);
     if (kind === "subtask" && cancelled.has(source_id)) {
-      await command(services, batch, task_id, passedDownCancellation, ({ status }) => !isFinished(status));
+      const subtask = await remaining(batch, task_id);
+      if (subtask && !isFinished(subtask.status)) {
+        await applyCommand(services, batch, subtask, { actor: server, command: passedDownCancellation });
+      } else if (subtask?.linked) passedOver.add(task_id);
     }
   }
+  if (passedOver.size > 0) await followLinks(services, batch, new Map(), passedOver);
 }
 
 export async function settleDependent(
@@ -61,15 +66,10 @@ export async function settleDependent(
   else await applyCommand(services, batch, dependent, { actor: server, command: effect });
 }
 
-async function command(
-  services: Services,
-  batch: Batch,
-  id: string,
-  order: Command,
-  applies: (task: Task) => boolean,
-): Promise<void> {
+async function release(services: Services, batch: Batch, id: string): Promise<void> {
   const task = await remaining(batch, id);
-  if (task && applies(task)) await applyCommand(services, batch, task, { actor: server, command: order });
+  if (task?.status !== "blocked") return;
+  await applyCommand(services, batch, task, { actor: server, command: { action: "release" } });
 }
 
 /** Undefined if this batch has erased it. */
