@@ -18,6 +18,8 @@ export function addContent(before: TaskContent, added: Content, revision: number
   const content = { ...before, input: added.input ?? before.input, result: added.result ?? before.result };
   if (added.input && revision > 1) {
     content.earlierInputs = [...before.earlierInputs, { input: before.input, until: revision }];
+    // An edit replaces the request, which is the text. Data and files that came with it stay.
+    content.input = [...added.input, ...before.input.filter(({ text }) => text === undefined)];
   }
   if (added.artifacts) {
     const byId = new Map(before.artifacts.map((artifact) => [artifact.artifactId, artifact]));
