@@ -118,6 +118,14 @@ describe("a mailbox's rate limit", () => {
     return { intray, busy: await intray.mailbox(owner), quiet: await intray.mailbox(owner) };
   }
 
+  test("counts each call in a pack", async () => {
+    const { busy } = await slowTeam();
+    const sent = await Promise.allSettled(
+      Array.from({ length: 10 }, () => sendTask({ requester: busy, worker: busy })),
+    );
+    expect(sent.filter(({ reason }) => reason?.code === "rate_limited").length).toBeGreaterThanOrEqual(7);
+  });
+
   test("is shared by HTTP and MCP, spares other mailboxes, and says when to come back", async () => {
     const { intray, busy, quiet } = await slowTeam();
     const overMcp = async () =>

@@ -129,6 +129,22 @@ onEachEngine(() => {
     expect((await team.worker.listTasks()).tasks).toHaveLength(10);
   });
 
+  test("each call in a pack succeeds or is refused alone, and a repeated pack does nothing", async (team) => {
+    const { requester, worker } = team;
+    const fields = { recipient_id: worker.id, title: "Review", request: "Read it." };
+    const calls = [
+      { operation: "create_task", arguments: { ...fields, request_key: "one" } },
+      { operation: "create_task", arguments: { ...fields, request_key: "two", title: "" } },
+      { operation: "claim_task", arguments: { request_key: "three", wait_seconds: 50 } },
+    ];
+    for (const duplicate of [false, true]) {
+      const { replies } = await requester.packCalls({ calls });
+      expect(replies).toMatchObject([{ duplicate }, { error: { field: "title" } }, { task: null }]);
+    }
+    const decision = { operation: "decide_approval", arguments: {} };
+    expect(await refused(requester.packCalls({ calls: [decision] }))).toBe("invalid_argument");
+  });
+
   test("the client retries a lost reply with the same key", async (team) => {
     const requester = await clientLosingReplies(team.intray, team.requester, 2);
     const task = await sendTask({ ...team, requester });
