@@ -23,6 +23,8 @@ export async function withoutServers<First, Result = First>(
       if (options.database) {
         const { countProcesses } = await import("../engines/postgres-notices.ts");
         if ((await countProcesses(transaction)) > 1) throw refusal;
+        // A large source can keep this transaction waiting, and there is no server for it to hold up.
+        await transaction.query("set local idle_in_transaction_session_timeout = 0", []);
       }
       await migrate(transaction);
       return first(transaction);
