@@ -1,4 +1,5 @@
 import type { AddressInfo } from "node:net";
+import ipaddr from "ipaddr.js";
 import { setupLink } from "../services/accounts/accounts.ts";
 import { Services } from "../services/services.ts";
 import { StartError } from "../store/engine.ts";
@@ -30,6 +31,7 @@ export interface RunningServer {
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { host = defaultHost, port = defaultPort, log = createLog() } = options;
   const url = options.url ? publicOrigin(options.url) : localUrl(host, port);
+  options.trustProxy?.forEach(checkProxy);
   const services = new Services(await openStore({ ...options, exclusive: true }), { ...options, url, log });
   const app = createApp(services, options);
   const closeApp = closerOf(app);
@@ -56,6 +58,13 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     await close();
     throw error;
   }
+}
+
+function checkProxy(address: string): void {
+  if (ipaddr.isValid(address) || ipaddr.isValidCIDR(address)) return;
+  throw new StartError(
+    `--trust-proxy takes an IP address or a range, like 127.0.0.1 or 10.0.0.0/8, not ${address}.`,
+  );
 }
 
 function publicOrigin(url: string): string {

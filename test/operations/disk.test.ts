@@ -1,8 +1,9 @@
 import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
 import { mostWaitingWrites } from "../../src/store/commit-queue.ts";
+import { readMeta } from "../../src/store/meta.ts";
 import { databaseFile } from "../../src/store/store.ts";
-import { startIntray, team } from "../support/intray.ts";
+import { engines, startIntray, team } from "../support/intray.ts";
 import { refusal, sendTask } from "../support/tasks.ts";
 
 /** Takes SQLite's write lock as another program would. Gives the function that lets go. */
@@ -93,3 +94,21 @@ test("a second server on one folder is refused, and the first is unharmed", asyn
   await expect(startIntray({ data })).rejects.toThrow(`An Intray server is already using ${data}`);
   expect(await sendTask(people)).toMatchObject({ status: "submitted" });
 });
+
+test.each(engines)(
+  "on %s, a statement that cannot even be sent commits none of its neighbours",
+  async (engine) => {
+    const { store } = (await startIntray({ engine })).services;
+    const unsendable = {
+      name: "second",
+      get value() {
+        throw new RangeError("Invalid string length");
+      },
+    };
+    const written = store.write(async ({ insert, withCommit }) =>
+      withCommit(Promise.all([insert("meta", [{ name: "first", value: "" }]), insert("meta", [unsendable])])),
+    );
+    await expect(written).rejects.toThrow("Invalid string length");
+    expect(await store.write((transaction) => readMeta(transaction, "first"))).toBeUndefined();
+  },
+);

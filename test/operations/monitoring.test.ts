@@ -117,3 +117,10 @@ describe("strangers", () => {
     expect(await statusOf(intray, "/v1/mailbox", from("2001:db8:0:1::1"))).toBe(401);
   });
 });
+
+test("a proxy must be named by its address", async () => {
+  await expect(startIntray({ trustProxy: ["localhost"] })).rejects.toThrow(
+    "--trust-proxy takes an IP address",
+  );
+  await startIntray({ trustProxy: ["::1", "10.0.0.0/8"] });
+});

@@ -27,6 +27,7 @@ export function transactionsOn(
   const turns = new Mutex();
   const topics = new Set<string>();
   const unanswered: Promise<unknown>[] = [];
+  const failures: unknown[] = [];
   let changes = 0;
 
   const inBulk =
@@ -34,7 +35,12 @@ export function transactionsOn(
     async (table: TableName, rows: object[]): Promise<void> => {
       if (!rows[0]) return;
       changes++;
-      await writer[action](table, rows, Object.keys(rows[0]));
+      try {
+        await writer[action](table, rows, Object.keys(rows[0]));
+      } catch (error) {
+        failures.push(error);
+        throw error;
+      }
     };
 
   const transaction: Transaction = {
@@ -58,7 +64,10 @@ export function transactionsOn(
       turns.runExclusive(async () => {
         try {
           if (await writer.begin()) changes++;
+          failures.length = 0;
           const result = await work(transaction);
+          // The database knows nothing of a statement that failed before it was sent, and would commit the rest.
+          if (failures.length > 0) throw failures[0];
           await Promise.all([...unanswered, writer.commit(topics)]);
           notices.emit(topics);
           return result;
