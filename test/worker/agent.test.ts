@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { decide } from "../support/tasks.ts";
 import { call, eventually, finish, isAlive, script, startedTeam } from "./support.ts";
 
@@ -82,15 +82,16 @@ describe("asking", () => {
   });
 
   test("a wait holds no process, blocks no other task and counts against no time-out", async () => {
-    const timeoutSeconds = 5;
-    const { send, run, reaches, requester, diary } = await startedTeam({ timeoutSeconds });
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"], shouldAdvanceTime: true });
+    onTestFinished(() => void vi.useRealTimers());
+    const { send, run, reaches, requester, diary } = await startedTeam({ timeoutSeconds: 120 });
     const ask = call("ask_question", { question: "Which colour?", options: ["red", "blue"] });
     const task = await send(script([ask], [finish("Blue it is")]));
     const { task_id, revision, question } = await reaches(task, "awaiting_input");
     expect(question).toMatchObject({ text: "Which colour?", options: ["red", "blue"] });
 
-    const [other] = await Promise.all([run(script([finish("Meanwhile")])), sleep(timeoutSeconds * 1000)]);
-    expect(other.status).toBe("completed");
+    expect((await run(script([finish("Meanwhile")]))).status).toBe("completed");
+    vi.advanceTimersByTime(121_000);
     expect(isAlive(diary("pid")[0])).toBe(false);
     await requester.answerTask({ task_id, revision, answer: "blue" });
     await reaches(task, "completed");
