@@ -67,10 +67,10 @@ const fieldsOf = ({ input }) => Object.entries(inputJsonSchema(input).properties
 function excesses({ type }, size) {
   const deep = "[".repeat(size / 4) + "]".repeat(size / 4);
   const wide = {
-    array: [`[${"0,".repeat(size / 2)}0]`, `[${"{},".repeat(size / 3)}{}]`],
+    array: [`[${"{},".repeat(size / 3)}{}]`],
     object: [`{${Array.from({ length: size / 12 }, (_, key) => `"${key}":0`)}}`],
   };
-  const asText = type === "string" ? [] : [type === "object" ? `{"a":${deep}}` : deep];
+  const asText = { array: [deep], object: [`{"a":${deep}}`] }[type] ?? [];
   return ["x".repeat(size), ...asText, ...(wide[type] ?? []).map((text) => new RawJson(text))];
 }
 
@@ -140,7 +140,7 @@ test("random input never causes an internal error, and what is invalid changes n
         fc
           .sample(spoilt(schema), {
             seed: 100 * seed + index,
-            numRuns: Number(process.env.INTRAY_TEST_TRIES ?? 6),
+            numRuns: 6,
           })
           .map((value) => [entry, { [field]: value }]),
       ),

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { HOUR, KiB } from "../../src/contract/limits.ts";
-import { answer, cancel, refusal, refused, reread, sendTask, update, workingTask } from "../support/tasks.ts";
+import { answer, refusal, refused, reread, sendTask, update, workingTask } from "../support/tasks.ts";
 import { mcpPost, send } from "./support/http.ts";
 import { fromNow, onSharedServer } from "./support/shared-server.ts";
 
@@ -185,11 +185,15 @@ onSharedServer(
           ["note", () => update(worker, task, "request_approval", { note: blank })],
           ["note", () => update(worker, task, "request_input", { note: blank })],
           ["answer", () => answer(requester, task, blank ?? null)],
-          ["request_key", () => cancel(requester, task, { request_key: blank ?? null })],
           ["name", () => worker.queueCreate({ name: blank })],
         ]) {
           expect(await refusal(call())).toMatchObject(invalid(field));
         }
+        // Sent by hand, since the client would make up a key.
+        const claim = { token: worker.token, body: { request_key: blank } };
+        expect((await send(team.intray, "POST /v1/claims", claim)).body.error).toMatchObject(
+          invalid("request_key"),
+        );
       }
     });
 

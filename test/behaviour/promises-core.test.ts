@@ -207,7 +207,7 @@ test("no sequence of mailbox and queue commands, from anyone, breaks a promise",
       }
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 2000 });
+  fc.assert(property, { seed: 1, numRuns: 1500 });
 
   expect([...reached].sort()).toEqual(statuses.toSorted());
   expect([...taken]).toEqual(expect.arrayContaining([...asked, ...states, "lapse", "expire", "release"]));

@@ -189,7 +189,7 @@ onEachEngine(() => {
     });
     await fc.assert(property, {
       seed: 1,
-      numRuns: Number(process.env.INTRAY_TEST_TRIES ?? 4),
+      numRuns: 4,
       endOnFailure: true,
     });
     expect([...seen]).toEqual(

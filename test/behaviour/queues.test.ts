@@ -10,6 +10,7 @@ import {
   taskAwaitingApproval,
   workingTask,
 } from "../support/tasks.ts";
+import { send } from "./support/http.ts";
 import { onEachEngine } from "./support/shared-server.ts";
 
 const active = ["submitted", "working", "input-required", "auth-required"];
@@ -208,6 +209,26 @@ onEachEngine(
       });
       expect(edited.history[1].earlier).toEqual({ name: "Old", description: "Old text" });
       expect(await worker.getTask({ task_id: taskId })).toMatchObject({ title: "New", request: "New text" });
+    });
+
+    test("editing a description keeps the input that is not text", async ({ intray, requester, worker }) => {
+      const parts = [{ text: "Old text" }, { data: { region: "eu" } }];
+      const message = { messageId: "one", role: "ROLE_USER", parts };
+      const { body } = await send(intray, `POST /a2a/${worker.id}/`, {
+        token: requester.token,
+        headers: { "a2a-version": "1.0" },
+        body: {
+          jsonrpc: "2.0",
+          id: 1,
+          method: "SendMessage",
+          params: { message, configuration: { returnImmediately: true } },
+        },
+      });
+      await worker.queueUpdate({ taskId: body.result.task.id, description: "New text" });
+      expect(await worker.getTask({ task_id: body.result.task.id })).toMatchObject({
+        request: "New text",
+        parts: [parts[1]],
+      });
     });
 
     test("expectedRevision refuses an update once the task has moved on", async ({ worker }) => {
