@@ -7,6 +7,22 @@ export const screens = {
   phone: { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true },
 };
 
+const unwantedFeatures = [
+  // Each new window would spend most of a second of processor time on its address bar.
+  "WebUIOmniboxPopup",
+  "WebUIOmniboxAimPopup",
+  // This list replaces Playwright's own, so it repeats those that call out or disturb a test.
+  "AimEnabled",
+  "DestroyProfileOnBrowserClose",
+  "HttpsUpgrades",
+  "LensOverlay",
+  "MediaRouter",
+  "NetworkTimeServiceQuerying",
+  "OptimizationHints",
+  "PaintHolding",
+  "PreconnectToSearch",
+];
+const args = ["--disable-gpu", "--disable-quic", `--disable-features=${unwantedFeatures}`];
 const executablePath = findChromium();
 let launched: Promise<Browser> | undefined;
 
@@ -18,7 +34,7 @@ afterAll(async () => {
 /** A page in a browser profile of its own, closed after the test. `options` are Playwright's, for a context. */
 export async function newPage(options = {}) {
   if (!executablePath) TestRunner.getCurrentTest().context.skip("Chromium is not installed.");
-  launched ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  launched ??= chromium.launch({ executablePath, args });
   const context = await (await launched).newContext({
     ...screens.desktop,
     reducedMotion: "reduce",

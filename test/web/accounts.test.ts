@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { createClient } from "../../src/client/index.ts";
+import { resetSignIn } from "../../src/services/sign-in/reset.ts";
 import { newPage, screens } from "../support/browser.ts";
 import { password, startIntray } from "../support/intray.ts";
 import { refusal } from "../support/tasks.ts";
@@ -96,4 +97,24 @@ test("the operator invites a person and sets their plan, and their mailboxes pai
 
   await guest.goto((await create("Private")).url);
   await see(guest, "There is no such task");
+});
+
+test("a password reset from the command line is shown until acknowledged, and a chosen theme is kept", async () => {
+  const { page, intray, owner } = await site();
+  await resetSignIn(intray.services, { email: owner.email, password: "set by the operator" });
+  await page.goto("/");
+  await enter(page, owner.email, "set by the operator", "Sign in");
+  await see(page.getByRole("alert"), "Your password was reset");
+  await button(page, "I know about this").click();
+
+  await link(page, "Settings").click();
+  await button(page, "Dark").click();
+  await page.goto("/");
+  await see(page, "Welcome to Intray");
+  expect(await page.getByRole("alert").count()).toBe(0);
+  expect(await page.evaluate(() => getComputedStyle(document.documentElement).colorScheme)).toBe("dark");
+
+  await page.keyboard.press("?");
+  await see(page.getByRole("dialog", { name: "Keyboard shortcuts" }), "Go to the board");
+  expect(await violations(page)).toEqual([]);
 });
