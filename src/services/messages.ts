@@ -3,6 +3,7 @@ import { IntrayError, invalidArgument } from "../contract/errors.ts";
 import { timeOfId } from "../contract/ids.ts";
 import { limits } from "../contract/limits.ts";
 import type { Message } from "../contract/operations/mailbox.ts";
+import { weigh } from "../core/quotas.ts";
 import { titleAt } from "../core/task.ts";
 import type { Batch } from "../store/batch.ts";
 import { storedKey } from "../store/events.ts";
@@ -15,7 +16,7 @@ import {
   type StoredMessage,
 } from "../store/messages.ts";
 import { reachablePeer, wantPeer } from "./accounts/peers.ts";
-import type { Handlers } from "./call.ts";
+import type { Agent, Handlers } from "./call.ts";
 import type { Services } from "./services.ts";
 
 export function messageView({ id, sequence, mailboxId, body }: StoredMessage): Message {
@@ -70,6 +71,10 @@ async function replay(
   return sent && { ...messageView(sent), duplicate: true };
 }
 
+function chargeFor({ rateLimits, plans }: Services, sender: Agent, text: string): void {
+  rateLimits.spendOnMessage(sender.accountId, weigh({ text }), plans[sender.plan].bytes);
+}
+
 async function send(batch: Batch, recipientId: string, letter: Letter): Promise<Sent> {
   await reachablePeer(batch, letter.senderId, recipientId);
   return { ...messageView((await batch.post(recipientId, letter)) as StoredMessage), duplicate: false };
@@ -94,7 +99,9 @@ export async function readMessages(
 }
 
 export const messageHandlers = {
-  send_message({ commits, store }, { recipient_id, text, request_key }, { caller }) {
+  async send_message(services, { recipient_id, text, request_key }, { caller }) {
+    const { commits, store } = services;
+    chargeFor(services, caller, text);
     const key = storedKey(store.vault, caller.id, request_key);
     return commits.submit({
       prepare(batch) {
@@ -111,7 +118,9 @@ export const messageHandlers = {
     });
   },
 
-  reply_to_message({ commits }, { message_id, text }, { caller }) {
+  async reply_to_message(services, { message_id, text }, { caller }) {
+    const { commits } = services;
+    chargeFor(services, caller, text);
     const key = `reply ${caller.id} ${message_id}`;
     return commits.submit({
       prepare: (batch) => batch.letters.want(key),

@@ -1,32 +1,46 @@
 import { LRUCache } from "lru-cache";
 import { IntrayError } from "../contract/errors.ts";
-import { MINUTE, SECOND } from "../contract/limits.ts";
+import { HOUR, MINUTE, SECOND } from "../contract/limits.ts";
 import type { Clock } from "./clock.ts";
 
-/** A bucket for each caller, which holds a minute's requests and refills evenly. Each server counts its own. */
+/** A bucket for each caller, which holds one period's allowance and refills evenly. Each server counts its own. */
 export class RateLimits {
   readonly #buckets = new LRUCache<string, { used: number; at: number }>({ max: 20_000 });
 
   constructor(private readonly clock: Clock) {}
 
   spend(callerId: string, perMinute: number): void {
+    const wait = this.#take(callerId, 1, perMinute, MINUTE);
+    if (wait > 0)
+      throw refusal(`${perMinute} requests a minute`, wait, ", and use wait_seconds instead of polling");
+  }
+
+  /** Messages are kept for a fixed time, so a limit on their rate is a limit on the disk that they take. */
+  spendOnMessage(accountId: string, bytes: number, perHour: number): void {
+    const wait = this.#take(`messages ${accountId}`, Math.min(bytes, perHour), perHour, HOUR);
+    if (wait > 0) throw refusal(`${perHour} bytes of messages an hour for this account`, wait);
+  }
+
+  /** Gives 0 if there was room, or else the milliseconds until there will be. */
+  #take(key: string, cost: number, allowance: number, period: number): number {
     const now = this.clock.now();
-    let bucket = this.#buckets.get(callerId);
+    let bucket = this.#buckets.get(key);
     if (!bucket) {
       bucket = { used: 0, at: now };
-      this.#buckets.set(callerId, bucket);
+      this.#buckets.set(key, bucket);
     }
-    const refilled = (Math.max(0, now - bucket.at) * perMinute) / MINUTE;
-    bucket.used = Math.max(0, Math.min(bucket.used, perMinute) - refilled);
+    const refilled = (Math.max(0, now - bucket.at) * allowance) / period;
+    bucket.used = Math.max(0, Math.min(bucket.used, allowance) - refilled);
     bucket.at = now;
-    if (bucket.used + 1 > perMinute) {
-      const retry_after = Math.ceil(((bucket.used + 1 - perMinute) * MINUTE) / perMinute / SECOND);
-      throw new IntrayError(
-        "rate_limited",
-        `The limit is ${perMinute} requests a minute. Try again in ${retry_after} s, and use wait_seconds instead of polling.`,
-        { retry_after },
-      );
-    }
-    bucket.used++;
+    if (bucket.used + cost > allowance) return ((bucket.used + cost - allowance) * period) / allowance;
+    bucket.used += cost;
+    return 0;
   }
+}
+
+function refusal(limit: string, wait: number, advice = ""): IntrayError {
+  const retry_after = Math.ceil(wait / SECOND);
+  return new IntrayError("rate_limited", `The limit is ${limit}. Try again in ${retry_after} s${advice}.`, {
+    retry_after,
+  });
 }

@@ -2,6 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, resolve } from "node:path";
 import { z } from "zod";
+import { type Credential, toCredential } from "../client/credential.ts";
 import { IntrayError } from "../contract/errors.ts";
 import * as field from "../contract/fields.ts";
 import { isObject, readJson } from "../contract/json.ts";
@@ -38,17 +39,8 @@ const workerFile = z.strictObject({
   pollSeconds: z.number().optional(),
 });
 
-const credentialFile = z.object({
-  url: z
-    .url({ protocol: /^https?$/, error: "must be an http:// or https:// address" })
-    .transform((url) => new URL(url).origin),
-  token: field.secret,
-});
-
 /** The configuration as people write it. */
 export type WorkerFile = z.input<typeof workerFile>;
-
-export type Credential = z.output<typeof credentialFile>;
 
 /** The configuration with its defaults filled in and its paths made absolute. */
 export interface Config extends z.output<typeof workerFile> {
@@ -85,7 +77,7 @@ export function toConfig(written: unknown, file: string): Config {
 }
 
 export function readCredential({ mailboxConfig }: Pick<Config, "mailboxConfig">): Credential {
-  return validate(credentialFile, readSettings(mailboxConfig), mailboxConfig);
+  return toCredential(readSettings(mailboxConfig), mailboxConfig);
 }
 
 export function checkWorkspace({ file, workspace, agent, sandbox, mailboxConfig, stateDir }: Config): void {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Credential } from "../client/credential.ts";
 import { type AgentClient, type CallOptions, createClient, IntrayError } from "../client/index.ts";
 import { SECOND } from "../contract/limits.ts";
-import type { Credential } from "./config.ts";
 
 export interface ConnectionEvents {
   /** The server stopped answering, or with no problem, answers again. */

@@ -146,3 +146,19 @@ describe("a mailbox's rate limit", () => {
     expect(burst.filter(({ value }) => value)).toHaveLength(3);
   });
 });
+
+test("an account's messages are limited by size, so that they cannot fill the disk", async () => {
+  const plans = { ...defaultPlans, max: { ...defaultPlans.max, bytes: 40 * KiB } };
+  const intray = await startIntray({ plans });
+  const owner = await intray.person();
+  const { requester, worker } = await pairOf(intray, owner);
+  const text = "x".repeat(16 * KiB);
+  const { id } = await requester.sendMessage({ recipient_id: worker.id, text });
+  await worker.replyToMessage({ message_id: id, text });
+
+  const { code, retry_after } = await refusal(requester.sendMessage({ recipient_id: worker.id, text }));
+  expect(code).toBe("rate_limited");
+  expect((await worker.readMessages()).messages).toHaveLength(1);
+  await intray.advance(retry_after * SECOND);
+  expect(await requester.sendMessage({ recipient_id: worker.id, text })).toMatchObject({ duplicate: false });
+});

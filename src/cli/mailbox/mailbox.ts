@@ -1,7 +1,8 @@
 import type { Command } from "commander";
+import type { Credential } from "../../client/credential.ts";
 import { type AgentClient, type Client, createClient } from "../../client/index.ts";
 import { idPattern } from "../../contract/ids.ts";
-import { type Credential, readCredential } from "../credential.ts";
+import { readCredential } from "../credential.ts";
 import { findMailbox } from "../names.ts";
 import { printsJson } from "../terminal/output.ts";
 

@@ -109,5 +109,3 @@ export function commandTask(services: Services, order: TaskCommand): Promise<Out
       (await replay(batch, spent)) ?? applyCommand(services, batch, await find(batch, taskId), order),
   });
 }
-
-export { createTask, type NewTask } from "./create.ts";
