@@ -4,6 +4,7 @@ import { IntrayError } from "../contract/errors.ts";
 import { limits, SECOND } from "../contract/limits.ts";
 import { eraseMessages, oldMessageIds } from "../store/messages.ts";
 import { readMeta, writeMeta } from "../store/meta.ts";
+import { emptyJournal } from "../store/upkeep/journal.ts";
 import { sweepFiles } from "./files/discard.ts";
 import type { Services } from "./services.ts";
 import { chunk, excuseLeases, sweepTasks } from "./tasks/duties.ts";
@@ -36,6 +37,7 @@ export class Sweeper {
         more = [await sweepTasks(services), await this.#sweepMessages(), await sweepFiles(services)].includes(
           true,
         );
+        if (more) await emptyJournal(services.store);
       }
     });
   }

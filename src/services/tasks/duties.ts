@@ -7,7 +7,7 @@ import type { Services } from "../services.ts";
 import { applyCommand, currentTask } from "./writes.ts";
 
 /** Small enough that no request waits long behind it. */
-export const chunk = 64;
+export const chunk = 32;
 
 /** The tasks are read again under the write lock, so with several servers each duty is still done once. */
 function forEachTask(
