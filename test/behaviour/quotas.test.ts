@@ -151,7 +151,7 @@ test("an account's messages are limited by size, so that they cannot fill the di
   const plans = { ...defaultPlans, max: { ...defaultPlans.max, bytes: 40 * KiB } };
   const intray = await startIntray({ plans });
   const owner = await intray.person();
-  const { requester, worker } = await pairOf(intray, owner);
+  const { requester, worker } = await pairOf(intray, owner, owner);
   const text = "x".repeat(16 * KiB);
   const { id } = await requester.sendMessage({ recipient_id: worker.id, text });
   await worker.replyToMessage({ message_id: id, text });
