@@ -6,7 +6,13 @@ import type { Connection } from "../../store/engine.ts";
 import { nextDiscardedFile, shrinkFile } from "../../store/files.ts";
 import { mailboxesOfAccounts } from "../../store/mailboxes.ts";
 import { eraseMessages } from "../../store/messages.ts";
-import { shutOut, someMessageIds, someTaskIds, unlistedTaskIds } from "../../store/upkeep/removal.ts";
+import {
+  eraseAccount,
+  shutOut,
+  someMessageIds,
+  someTaskIds,
+  unlistedTaskIds,
+} from "../../store/upkeep/removal.ts";
 import type { Services } from "../services.ts";
 import { applyCommand, currentTask } from "../tasks/writes.ts";
 
@@ -93,7 +99,7 @@ async function removeSome(
 
   const messages = await someMessageIds(transaction, mailboxes, 4 * limit);
   if (messages.length > 0) await eraseMessages(transaction, messages);
-  else await transaction.db.deleteFrom("accounts").where("id", "=", accountId).execute();
+  else await eraseAccount(transaction, accountId, mailboxes);
   return messages.length > 0;
 }
 

@@ -54,3 +54,17 @@ export async function someMessageIds(
     .execute();
   return rows.map(({ id }) => id);
 }
+
+/** Most of what is left goes by cascade. A queue that still holds others' finished tasks keeps its count. */
+export async function eraseAccount(
+  { db, oneOf }: Transaction,
+  id: string,
+  mailboxes: string[],
+): Promise<void> {
+  await db
+    .deleteFrom("queue_sizes")
+    .where("tasks", "=", 0)
+    .where(({ or }) => or([oneOf("worker_id", mailboxes), oneOf("requester_id", mailboxes)]))
+    .execute();
+  await db.deleteFrom("accounts").where("id", "=", id).execute();
+}
