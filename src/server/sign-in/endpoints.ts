@@ -1,5 +1,4 @@
 import type { FastifyRequest } from "fastify";
-import ipaddr from "ipaddr.js";
 import { IntrayError } from "../../contract/errors.ts";
 import { KiB, MINUTE } from "../../contract/limits.ts";
 import { routes } from "../../contract/routes.ts";
@@ -9,6 +8,7 @@ import type { Services } from "../../services/services.ts";
 import { tidyUp } from "../../services/sign-in/connectors.ts";
 import { spendTry, type Try } from "../../services/sign-in/tries.ts";
 import { callOf } from "../http/calls.ts";
+import { addressOf } from "../http/strangers.ts";
 import type { Site } from "../site.ts";
 import type { AuthRequest } from "./auth.ts";
 import { authPath } from "./discovery.ts";
@@ -31,11 +31,6 @@ export interface Endpoint {
 }
 
 const bodyBytes = 16 * KiB;
-
-/** One subscriber has a whole /64 of IPv6 addresses. `ip` heeds X-Forwarded-For only from a named proxy. */
-function addressOf({ ip }: FastifyRequest): string {
-  return ipaddr.isValid(ip) ? ipaddr.process(ip).toByteArray().slice(0, 8).join() : "unknown";
-}
 
 export function addEndpoints(site: Site, endpoints: Endpoint[]): void {
   const { app, services, signIn } = site;

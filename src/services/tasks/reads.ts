@@ -1,3 +1,4 @@
+import { limits } from "../../contract/limits.ts";
 import { canRead, taskNotFound } from "../../core/access.ts";
 import { expiry } from "../../core/lifecycle.ts";
 import { isOverdue } from "../../core/schedule.ts";
@@ -6,7 +7,7 @@ import { listTasks, type TaskSearch } from "../../store/task-lists.ts";
 import { readTasks } from "../../store/tasks.ts";
 import type { Call } from "../call.ts";
 import type { Services } from "../services.ts";
-import { sweepTasks } from "./duties.ts";
+import { chunk, sweepTasks } from "./duties.ts";
 import { currentTask } from "./writes.ts";
 
 /** A task that the actor may read. From its deadline on it is expired, whether or not a sweep has come by. */
@@ -29,7 +30,9 @@ export function watchTask(
 export async function findTasks(services: Services, search: TaskSearch): ReturnType<typeof listTasks> {
   // A filter reads stored statuses, so a task that has just passed its deadline is stored as expired first.
   // Lapses are left to the sweeper, which first gives leases back the time of any outage.
-  if (search.statuses || search.state) await sweepTasks(services, { lapses: false });
+  for (let swept = 0; (search.statuses || search.state) && swept < limits.taskPage; swept += chunk) {
+    if (!(await sweepTasks(services, { lapses: false }))) break;
+  }
   const { tasks, next } = await listTasks(services.store, search);
   // That sweep is bounded, so some of these may only now turn out to have expired.
   const matches = (task: Task): boolean =>
