@@ -31,7 +31,7 @@ const command = new Command("npm run bench --")
   .description("Measures the built Intray beside its peers. It needs Linux.")
   .addArgument(new Argument("[sections...]", "by default, all").choices(Object.keys(sections)))
   .option("--rounds <count>", "rounds that count", Number, 5)
-  .option("--seconds <count>", "length of each turn", Number, 5)
+  .option("--seconds <count>", "length of each turn", Number, 3)
   .option("--alone", "leave out the peers", false)
   .option("--json", "print JSON instead of Markdown")
   .parse();

@@ -25,6 +25,7 @@ interface Waiting {
 }
 
 const largestBatch = 256;
+const mostTurns = 5;
 export const mostWaitingWrites = 10_000;
 
 /** Commits the writes that arrive together in one transaction, with one sync, and only then answers them. */
@@ -57,11 +58,19 @@ export class CommitQueue {
 
   async #drain(): Promise<void> {
     do {
-      // Lets in the requests that are already on their sockets, and lets reads run between batches.
-      await nextTurn();
+      await this.#gather();
       await this.#commit(this.#waiting.splice(0, largestBatch));
     } while (this.waiting > 0);
     this.#draining = undefined;
+  }
+
+  /** Lets in the requests that are on their sockets, for as long as more keep coming. It never waits on a timer. */
+  async #gather(): Promise<void> {
+    for (let turns = 0, seen = 0; turns < mostTurns; turns++, seen = this.waiting) {
+      await nextTurn();
+      // Two are a create and the claim that it woke, and someone is waiting for that to be quick.
+      if (this.waiting === seen || this.waiting <= 2 || this.waiting >= largestBatch) return;
+    }
   }
 
   async #commit(writes: Waiting[]): Promise<void> {

@@ -38,7 +38,7 @@ export function openSqlite(file: string): Engine {
 function openWriter(file: string): Writer {
   const database = new DatabaseSync(file, { timeout: longestWaitForLock });
   database.exec(`pragma page_size = 8192; pragma journal_mode = wal; pragma synchronous = full;
-    pragma foreign_keys = on; pragma cache_size = -16000; pragma wal_autocheckpoint = 4000;
+    pragma foreign_keys = on; pragma cache_size = -16000; pragma wal_autocheckpoint = 1000;
     pragma journal_size_limit = 67108864; pragma busy_timeout = 0`);
   const prepare = preparer(database);
   let failure: unknown;
