@@ -5,6 +5,7 @@ import { type Driver, inFlight, Jobs, request, result } from "./driver.ts";
 /** With the batching that its performance guide advises. It keeps no results, so the task stores its own. */
 export async function open({ url }: { url: string }): Promise<Driver> {
   const pgPool = new pg.Pool({ connectionString: url, max: 24 });
+  pgPool.on("error", console.error).on("connect", (client) => client.on("error", console.error));
   await pgPool.query("create table results (id text primary key, result text not null)");
   const jobs = new Jobs();
   const runner = await run({

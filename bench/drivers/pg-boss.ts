@@ -11,6 +11,7 @@ export async function open({ url }: { url: string }): Promise<Driver> {
     batchSize: inFlight / 2,
     localConcurrency: 2,
     burstWhenBatchFull: true,
+    pollingIntervalSeconds: 0.5,
     notifyPollingIntervalSeconds: 0.5,
   };
   await boss.work<{ id: string }>("tasks", options, async (batch) => {

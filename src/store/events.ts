@@ -63,7 +63,7 @@ export function openEvent(
 const selectEvents = statement(({ db }, { id, first, last }: { id: string; first: number; last: number }) =>
   db
     .selectFrom("events")
-    .select(["task_id", "revision", "facts", "note"])
+    .select(["revision", "facts", "note"])
     .where("task_id", "=", id)
     .where("revision", ">=", first)
     .where("revision", "<=", last)
@@ -77,7 +77,9 @@ export async function readEvents(
   last: number,
 ): Promise<StoredEvent[]> {
   const rows = await selectEvents(store, { id, first: Math.max(first, 1), last });
-  return rows.map((row) => openEvent(store.vault, row));
+  return rows.map(({ revision, facts, note }) =>
+    openEvent(store.vault, { task_id: id, revision, facts, note }),
+  );
 }
 
 const selectReceipts = statement(({ db, oneOf }, { keys }: { keys: string[] }) =>

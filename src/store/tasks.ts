@@ -43,6 +43,15 @@ export async function readTasks(connection: Connection, vault: Vault, ids: strin
   });
 }
 
+const selectTask = statement(({ db }, { id }: { id: string }) =>
+  db.selectFrom("tasks").select("record").where("id", "=", id),
+);
+
+export async function findTask(connection: Connection, vault: Vault, id: string): Promise<Task | undefined> {
+  const [row] = await selectTask(connection, { id });
+  return row && openTask(vault, { id, record: row.record });
+}
+
 const selectDue = statement(({ db }, { now, limit }: { now: number; limit: number }) =>
   db.selectFrom("tasks").select("id").where("due_at", "<=", now).orderBy("due_at").limit(limit),
 );

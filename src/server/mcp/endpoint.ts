@@ -11,6 +11,7 @@ import { jsonBody } from "../http/calls.ts";
 import { webHeaders } from "../http/web-standard.ts";
 import { Cancellations } from "./cancellations.ts";
 import { nameEvent } from "./events.ts";
+import { answerPlainCall, asPlainCall } from "./plain-calls.ts";
 import { createServer } from "./server.ts";
 
 type Endpoint = (request: FastifyRequest, reply: FastifyReply, call: Call<Agent>) => Promise<unknown>;
@@ -60,6 +61,11 @@ export function createEndpoint(services: Services): Endpoint {
       reply.code(400);
       return protocolError(ProtocolErrorCode.ParseError, (error as Error).message);
     }
+    const plain = asPlainCall(request.headers, body);
+    if (plain?.modern) return answerPlainCall(services, plain, call);
+    if (plain)
+      return cancellations.during(call, body, (cancellable) => answerPlainCall(services, plain, cancellable));
+
     const headers = webHeaders(request);
     // The SDK insists on both, though every reply of ours is plain JSON.
     headers.set("accept", "application/json, text/event-stream");

@@ -4,7 +4,7 @@ import { expiry } from "../../core/lifecycle.ts";
 import { isOverdue } from "../../core/schedule.ts";
 import { type Actor, stateOf, type Task } from "../../core/task.ts";
 import { listTasks, type TaskSearch } from "../../store/task-lists.ts";
-import { readTasks } from "../../store/tasks.ts";
+import { findTask } from "../../store/tasks.ts";
 import type { Call } from "../call.ts";
 import type { Services } from "../services.ts";
 import { chunk, sweepTasks } from "./duties.ts";
@@ -12,7 +12,7 @@ import { currentTask } from "./writes.ts";
 
 /** A task that the actor may read. From its deadline on it is expired, whether or not a sweep has come by. */
 export async function readTask({ store, clock, commits }: Services, actor: Actor, id: string): Promise<Task> {
-  const [task] = await readTasks(store, store.vault, [id]);
+  const task = await findTask(store, store.vault, id);
   if (!task || !canRead(actor, task)) throw taskNotFound();
   return isOverdue(task, clock.now()) ? commits.submit({ run: (batch) => currentTask(batch, id) }) : task;
 }
