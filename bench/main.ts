@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { Argument, Command } from "commander";
 import { findPostgres, findProgram, installPackages } from "../test/support/system.ts";
@@ -9,6 +9,7 @@ import { footprint } from "./measures/footprint.ts";
 import { everyOperation } from "./measures/operations.ts";
 import { atScale } from "./measures/scale.ts";
 import { workflows } from "./measures/workflows.ts";
+import { chart } from "./support/chart.ts";
 import { benchPath, cleanUp, node } from "./support/processes.ts";
 import { markdown, type Section, type Settings } from "./support/report.ts";
 import { webhookDelay } from "./webhooks.ts";
@@ -33,9 +34,10 @@ const command = new Command("npm run bench --")
   .option("--rounds <count>", "rounds that count", Number, 5)
   .option("--seconds <count>", "length of each turn", Number, 3)
   .option("--alone", "leave out the peers", false)
+  .option("--chart <file>", "also draw the rates as an SVG picture")
   .option("--json", "print JSON instead of Markdown")
   .parse();
-const settings = command.opts<Settings & { json?: true }>();
+const settings = command.opts<Settings & { json?: true; chart?: string }>();
 
 installPackages([
   ...(findProgram(["redis-server"]) ? [] : ["redis-server"]),
@@ -52,3 +54,4 @@ for (const name of command.args.length > 0 ? command.args : Object.keys(sections
   if (!settings.json) console.log(markdown(section));
 }
 if (settings.json) console.log(JSON.stringify({ machine, settings, sections: results }, null, 2));
+if (settings.chart) writeFileSync(settings.chart, chart(results));

@@ -5,9 +5,9 @@ import { IntrayError, unavailable } from "../../contract/errors.ts";
 import { SECOND } from "../../contract/limits.ts";
 import { type Engine, type Query, StartError } from "../engine.ts";
 import { Notices } from "../notices.ts";
-import { tables } from "../schema/index.ts";
-import { connectionOver, quoted } from "./connection.ts";
+import { connectionOver } from "./connection.ts";
 import { listen, notifications } from "./postgres-notices.ts";
+import { insertRows, updateRows } from "./postgres-rows.ts";
 import { transactionsOn, type Writer } from "./transactions.ts";
 
 /** Any number will do, as long as every server takes the same one. This is "intray" in ASCII. */
@@ -62,11 +62,7 @@ export async function openPostgres(url: string): Promise<Engine> {
 function writerOver(writers: pg.Pool, self: string): Omit<Writer, "close"> {
   let client: pg.PoolClient | undefined;
   let last: { client?: pg.PoolClient; transactionId?: number } = {};
-  const query = queryWith(() => client as pg.PoolClient);
-
-  /** One statement for any number of rows, which travel as one JSON parameter. */
-  const runOver = (rows: object[], sql: string): Promise<unknown> =>
-    query(sql, [JSON.stringify(rows.map(withBytesAsText))]);
+  const query = queryWith(() => corked(client as pg.PoolClient));
 
   function release(broken: boolean): void {
     client?.release(broken);
@@ -84,22 +80,8 @@ function writerOver(writers: pg.Pool, self: string): Omit<Writer, "close"> {
       last = { client, transactionId };
       return disturbed;
     },
-    insert: (table, rows, columns) =>
-      runOver(
-        rows,
-        `insert into "${table}" (${quoted(columns)}) select ${quoted(columns)} from ${sentRows(table)}`,
-      ),
-    update(table, rows, columns) {
-      const { key } = tables[table];
-      const set = quoted(columns.filter((name) => !key.includes(name))).map(
-        (name) => `${name} = sent.${name}`,
-      );
-      const match = quoted(key).map((name) => `stored.${name} = sent.${name}`);
-      return runOver(
-        rows,
-        `update "${table}" stored set ${set} from ${sentRows(table)} where ${match.join(" and ")}`,
-      );
-    },
+    insert: (...rows) => query(...insertRows(...rows)),
+    update: (...rows) => query(...updateRows(...rows)),
     async commit(topics) {
       const committing = client as pg.PoolClient;
       await Promise.all([
@@ -114,6 +96,16 @@ function writerOver(writers: pg.Pool, self: string): Omit<Writer, "close"> {
         () => release(true),
       ),
   };
+}
+
+/** Lets the statements of one turn leave in one packet. */
+function corked(client: pg.PoolClient): pg.PoolClient {
+  const { stream } = (client as pg.Client).connection;
+  if (!stream.writableCorked) {
+    stream.cork();
+    process.nextTick(() => stream.uncork());
+  }
+  return client;
 }
 
 function pool(config: pg.PoolConfig): pg.Pool {
@@ -139,20 +131,6 @@ async function checkVersion(readers: pg.Pool): Promise<void> {
 async function commit(writer: pg.PoolClient): Promise<void> {
   const { command } = await writer.query("commit").catch(throwExplained);
   if (command !== "COMMIT") throw new Error("The transaction was rolled back.");
-}
-
-function sentRows(table: string): string {
-  return `json_populate_recordset(null::"${table}", $1) sent`;
-}
-
-function withBytesAsText(row: object): object {
-  const sent: Record<string, unknown> = { ...row };
-  for (const name in sent) {
-    const value = sent[name];
-    if (!(value instanceof Uint8Array)) continue;
-    sent[name] = `\\x${Buffer.from(value.buffer, value.byteOffset, value.length).toString("hex")}`;
-  }
-  return sent;
 }
 
 let prepared = 0;
