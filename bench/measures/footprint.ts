@@ -10,16 +10,17 @@ import { cpuTime, node, residentMegabytes, scratchFolder } from "../support/proc
 import { atMost, type Section } from "../support/report.ts";
 import { type Intray, intrayCommand, startIntray } from "../support/servers.ts";
 
-/** Over one whole wait, so that the cost of every waiter's next request is counted too. */
-async function percentOfCoreWhileWaiting({ url, worker, pid }: Intray, waiters: number): Promise<number> {
+/** Percentages of a core: while the claims wait, and over a whole wait, in which each ends and is sent again. */
+async function costOfWaiting({ url, worker, pid }: Intray, waiters: number): Promise<[number, number]> {
   const connections = times(waiters, () => new Connection(url));
   for (const connection of connections) claim(connection, worker).catch(() => {});
-  await sleep(10_000);
-  const before = cpuTime(pid);
-  await sleep(50_000);
-  const used = cpuTime(pid) - before;
+  const cpuAfter = async (seconds: number): Promise<number> => {
+    await sleep(seconds * 1000);
+    return cpuTime(pid);
+  };
+  const [start, beforeRenewals, end] = [await cpuAfter(10), await cpuAfter(35), await cpuAfter(15)];
   for (const connection of connections) connection.close();
-  return (100 * used) / 50e6;
+  return [(beforeRenewals - start) / 35e4, (end - start) / 50e4];
 }
 
 export async function footprint(): Promise<Section> {
@@ -45,6 +46,7 @@ export async function footprint(): Promise<Section> {
     });
     commandTargets.push(atMost(`mailbox task get ÷ node -e 0, ${version}`, command / bare, 1.6));
   }
+  const [waiting, withRenewals] = await costOfWaiting(intray, 5000);
   return {
     title: "Starting and idling",
     rows,
@@ -52,7 +54,8 @@ export async function footprint(): Promise<Section> {
       ...commandTargets,
       atMost("Server ready, ms", intray.startTime, 1500),
       atMost("Idle server, MB", idleMemory, 150),
-      atMost("5,000 waiting claims, % of a core", await percentOfCoreWhileWaiting(intray, 5000), 1),
+      atMost("5,000 waiting claims, % of a core", waiting, 1),
+      atMost("The same, counting their renewal every 50 s", withRenewals, 1),
     ],
   };
 }

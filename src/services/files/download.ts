@@ -4,6 +4,7 @@ import type { Actor, AttachedFile, Task } from "../../core/task.ts";
 import { readChunks } from "../../store/files.ts";
 import type { Services } from "../services.ts";
 import { readTask } from "../tasks/reads.ts";
+import { leavingNoGarbage } from "./garbage.ts";
 
 export async function downloadFile(
   services: Services,
@@ -12,7 +13,7 @@ export async function downloadFile(
   fileId: string,
 ): Promise<{ file: AttachedFile; bytes: AsyncIterable<Uint8Array> }> {
   const file = await findFile(services, await readTask(services, actor, taskId), fileId);
-  return { file, bytes: readChunks(services.store, file.id, file.size) };
+  return { file, bytes: leavingNoGarbage(readChunks(services.store, file.id, file.size)) };
 }
 
 async function findFile({ contents }: Services, task: Task, fileId: string): Promise<AttachedFile> {

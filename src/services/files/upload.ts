@@ -14,6 +14,7 @@ import type { Services } from "../services.ts";
 import { fileView } from "../tasks/views.ts";
 import { applyCommand, currentTask, replay, requestKey, situation } from "../tasks/writes.ts";
 import { discardFile } from "./discard.ts";
+import { leavingNoGarbage } from "./garbage.ts";
 
 export interface Body {
   bytes: AsyncIterable<Uint8Array>;
@@ -104,7 +105,7 @@ async function receive(
 ): Promise<{ size: number; sha256: string }> {
   const hash = createHash("sha256");
   let size = 0;
-  for await (const block of inBlocks(body.bytes)) {
+  for await (const block of inBlocks(leavingNoGarbage(body.bytes))) {
     const first = size / chunkBytes;
     size += block.length;
     checkSize(size);
