@@ -75,7 +75,14 @@ export const deafen = (page) => page.route("**/v1/account/changes*", () => {});
 export async function violations(page) {
   await page.evaluate(`window.axe || (() => { ${axe.source} })()`);
   return page.evaluate(async () => {
-    const { violations } = await window.axe.run({ resultTypes: ["violations"] });
+    // A decision's buttons are dimmed for a moment. If that ends mid-check, axe judges them by their dimmed colours.
+    async function check() {
+      const dimmed = () => document.querySelectorAll("[aria-disabled]").length;
+      const before = dimmed();
+      const { violations } = await window.axe.run({ resultTypes: ["violations"] });
+      return dimmed() === before ? violations : check();
+    }
+    const violations = await check();
     const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
     const { scrollWidth, clientWidth } = document.documentElement;
     return scrollWidth > clientWidth ? [...found, "scrolls sideways"] : found;
