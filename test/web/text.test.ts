@@ -26,6 +26,13 @@ test("shows a proposal whole and exactly, with its commands and diffs marked", a
   expect(await violations(page)).toEqual([]);
 });
 
+test("nothing fades for someone who asks for less motion", async () => {
+  const { page, propose, open } = await site();
+  await open(await propose("Release", "Deploy"));
+  const approve = page.getByRole("button", { name: "Approve this request" });
+  expect(await approve.evaluate((button) => getComputedStyle(button).transitionDuration)).toBe("0s");
+});
+
 test("spells out invisible and direction-changing characters", async () => {
   const { page, propose, open } = await site();
   await open(
