@@ -1,10 +1,15 @@
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:net";
 
-/** A port that is free now. It is below the range from which the system hands out ports, so it stays free. */
+/** Above 10080, the last port that browsers and `fetch` refuse, and below those that the system hands out. */
+const first = 11_000;
+const share = 2000;
+
+/** A port that is free now. Each test worker has its own share, so it stays free while a server restarts. */
 export async function freePort() {
   for (;;) {
-    const port = 10_000 + Math.floor(Math.random() * 20_000);
+    const port = first + share * Number(process.env.VITEST_POOL_ID ?? 0) + randomInt(share);
     const probe = createServer().listen(port, "127.0.0.1");
     const free = await once(probe, "listening").then(
       () => true,
