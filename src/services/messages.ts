@@ -76,8 +76,8 @@ function chargeFor({ rateLimits, plans }: Services, sender: Agent, text: string)
 }
 
 async function send(batch: Batch, recipientId: string, letter: Letter): Promise<Sent> {
-  await reachablePeer(batch, letter.senderId, recipientId);
-  return { ...messageView((await batch.post(recipientId, letter)) as StoredMessage), duplicate: false };
+  const recipient = await reachablePeer(batch, letter.senderId, recipientId);
+  return { ...messageView(batch.post(recipient, letter)), duplicate: false };
 }
 
 export async function readMessages(

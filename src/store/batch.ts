@@ -10,7 +10,7 @@ import { eventRow, type Receipt, type RequestKey, readReceipts, type StoredEvent
 import { readMailboxes, readPairings, type StoredMailbox } from "./mailboxes.ts";
 import type { Memory } from "./memory.ts";
 import { type Letter, lettersByKey, messageRow, type Notification, type StoredMessage } from "./messages.ts";
-import { type Queue, QueueHead, queueKey } from "./queue-head.ts";
+import type { Queue } from "./queue-head.ts";
 import { QueueSizes } from "./queue-sizes.ts";
 import { Rows } from "./rows.ts";
 import type { Tables } from "./schema/index.ts";
@@ -48,7 +48,8 @@ export class Batch {
   readonly #events: Tables["events"][] = [];
   readonly #contents: Tables["contents"][] = [];
   readonly #queueSizes = new QueueSizes();
-  readonly #queues = new Map<string, QueueHead>();
+  /** By worker. */
+  readonly #claims = new Map<string, number>();
 
   constructor(
     readonly transaction: Transaction,
@@ -66,14 +67,18 @@ export class Batch {
     this.pairings = new Rows((keys) => readPairings(transaction, keys), memory.pairings);
   }
 
-  queue(queue: Queue): QueueHead {
-    let head = this.#queues.get(queueKey(queue));
-    if (!head) {
-      head = new QueueHead(this, queue);
-      for (const { task } of this.#changedTasks.values()) head.offer(task);
-      this.#queues.set(queueKey(queue), head);
-    }
-    return head;
+  /** Says that a claim is coming, so that the tasks for a whole batch's claims are fetched together. */
+  expectClaim({ workerId }: Queue): void {
+    this.#claims.set(workerId, (this.#claims.get(workerId) ?? 0) + 1);
+  }
+
+  /** The oldest task that can be claimed. */
+  nextIn(queue: Queue): Promise<Task | undefined> {
+    const head = this.memory.queueHead(queue, (made) => {
+      for (const { task } of this.#changedTasks.values())
+        if (task.worker.id === queue.workerId) made.hear(task);
+    });
+    return head.peek(this, this.#claims.get(queue.workerId) ?? 1);
   }
 
   /** Any change to a task needs its participants' rows, so they are fetched together. */
@@ -85,20 +90,32 @@ export class Batch {
     return task;
   }
 
+  #lacksParticipants(task: Task): boolean {
+    this.withParticipants(task);
+    return this.mailboxes.wanting || this.usage.wanting;
+  }
+
+  #loadParticipants(): Promise<unknown> {
+    return Promise.all([this.mailboxes.load(), this.usage.load()]);
+  }
+
   /** Records the new state with its history entry, request key, notifications and usage. */
   async apply(change: Change, spent?: RequestKey): Promise<void> {
     const { before, task, event, content } = change;
+    if (this.#lacksParticipants(task)) await this.#loadParticipants();
     this.changes.push(change);
     this.tasks.set(task.id, task);
     this.#queueSizes.count(before, -1);
     this.#queueSizes.count(task, 1);
     this.#changedTasks.set(task.id, { task, isNew: this.#changedTasks.get(task.id)?.isNew ?? !before });
     if (content) this.#contents.push(contentRow(this.vault, task, content));
-    if (task.status === "submitted") for (const head of this.#queues.values()) head.offer(task);
+    for (const head of this.memory.queueHeadsOf(task.worker.id)) head.hear(task);
 
     let messageId: string | undefined;
     for (const mailboxId of event ? recipients(task, event.actorId) : []) {
-      const message = await this.post(mailboxId, { task, event: event as StoredEvent });
+      // A participant's mailbox may have been removed.
+      const mailbox = this.mailboxes.loaded(mailboxId);
+      const message = mailbox && this.post(mailbox, { task, event: event as StoredEvent });
       messageId ??= message?.id;
     }
     if (event || spent) {
@@ -110,44 +127,35 @@ export class Batch {
       }
     }
     if (!event && !task.deleted) return;
-    const usage = await this.#charge(task, before ? 0 : 1, task.bytes - (before?.bytes ?? 0));
+    const usage = this.#charge(task, before ? 0 : 1, task.bytes - (before?.bytes ?? 0));
     if (usage) countChange(usage.activity, change);
   }
 
-  /** Gives undefined if the mailbox has been removed. */
-  async post<Body extends Letter | Notification>(
-    mailboxId: string,
-    body: Body,
-  ): Promise<StoredMessage<Body> | undefined> {
-    const mailbox = await this.mailboxes.get(mailboxId);
-    if (!mailbox) return undefined;
+  post<Body extends Letter | Notification>(mailbox: StoredMailbox, body: Body): StoredMessage<Body> {
     this.#changedMailboxes.add(mailbox);
-    const message = { id: newId(this.now), mailboxId, sequence: ++mailbox.lastSequence, body };
+    const message = { id: newId(this.now), mailboxId: mailbox.id, sequence: ++mailbox.lastSequence, body };
     this.messages.push(message);
     if ("key" in body) this.letters.set(body.key, message as StoredMessage<Letter>);
     return message;
   }
 
   async erase(task: Task): Promise<void> {
+    if (this.#lacksParticipants(task)) await this.#loadParticipants();
     this.erased.push(task);
     this.tasks.set(task.id, undefined);
     this.#queueSizes.count(task, -1);
-    await this.#charge(task, -1, -task.bytes);
+    this.#charge(task, -1, -task.bytes);
   }
 
   /** Counts against the requester's account, and tells both owners' pages. */
-  async #charge(
-    { requester, worker }: Task,
-    tasks: number,
-    bytes: number,
-  ): Promise<AccountUsage | undefined> {
-    const usage = await this.usage.get(requester.accountId);
+  #charge({ requester, worker }: Task, tasks: number, bytes: number): AccountUsage | undefined {
+    const usage = this.usage.loaded(requester.accountId);
     if (usage) {
       usage.tasks += tasks;
       usage.bytes += bytes;
       this.#changedUsage.add(usage);
     }
-    const workers = worker.accountId === requester.accountId ? usage : await this.usage.get(worker.accountId);
+    const workers = this.usage.loaded(worker.accountId);
     if (workers) this.#changedUsage.add(workers);
     return usage;
   }

@@ -59,7 +59,7 @@ export class CommitQueue {
   async #drain(): Promise<void> {
     do {
       await this.#gather();
-      await this.#commit(this.#waiting.splice(0, largestBatch));
+      await this.#commit();
     } while (this.waiting > 0);
     this.#draining = undefined;
   }
@@ -73,11 +73,17 @@ export class CommitQueue {
     }
   }
 
-  async #commit(writes: Waiting[]): Promise<void> {
+  #take(): Waiting[] {
+    return this.#waiting.splice(0, largestBatch);
+  }
+
+  /** By default, the writes that are waiting once it has the write lock, which can take a round trip or more. */
+  async #commit(writes?: Waiting[]): Promise<void> {
     const answers: (() => void)[] = [];
     let committed: Batch;
     try {
       committed = await this.store.write(async (transaction) => {
+        writes ??= this.#take();
         if (!this.#memory.holds(transaction) || this.#memory.isFull())
           this.#memory = new Memory().stamp(transaction);
         const batch = new Batch(transaction, this.store.vault, this.options.now(), this.#memory);
@@ -97,7 +103,7 @@ export class CommitQueue {
         return batch;
       });
     } catch (error) {
-      return this.#recover(writes, error);
+      return this.#recover(writes ?? this.#take(), error);
     }
     this.options.afterCommit(committed);
     for (const answer of answers) answer();

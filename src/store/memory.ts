@@ -1,6 +1,7 @@
 import type { Task } from "../core/task.ts";
 import type { Connection, Transaction } from "./engine.ts";
 import type { StoredMailbox } from "./mailboxes.ts";
+import { type Queue, QueueHead, queueKey } from "./queue-head.ts";
 import type { AccountUsage } from "./usage.ts";
 
 const mostRows = 1000;
@@ -15,6 +16,9 @@ export class Memory {
   readonly mailboxes = new Map<string, StoredMailbox | undefined>();
   readonly pairings = new Map<string, true | undefined>();
   readonly #facts = new Map<unknown, unknown>();
+  /** By worker, and then by choice of requesters. */
+  readonly #queueHeads = new Map<string, Map<string, QueueHead>>();
+  #queues = 0;
   #changes?: number;
 
   holds(transaction: Transaction): boolean {
@@ -28,7 +32,24 @@ export class Memory {
   }
 
   isFull(): boolean {
-    return Math.max(this.tasks.size, this.mailboxes.size, this.pairings.size) > mostRows;
+    return Math.max(this.tasks.size, this.mailboxes.size, this.pairings.size, this.#queues) > mostRows;
+  }
+
+  /** `begin` gets a head that is new, to tell it of the changes that the database does not have yet. */
+  queueHead(queue: Queue, begin: (made: QueueHead) => void): QueueHead {
+    const heads = this.#queueHeads.get(queue.workerId) ?? new Map<string, QueueHead>();
+    let head = heads.get(queueKey(queue));
+    if (!head) {
+      head = new QueueHead(queue);
+      begin(head);
+      this.#queueHeads.set(queue.workerId, heads.set(queueKey(queue), head));
+      this.#queues++;
+    }
+    return head;
+  }
+
+  queueHeadsOf(workerId: string): Iterable<QueueHead> {
+    return this.#queueHeads.get(workerId)?.values() ?? [];
   }
 
   /** The answer to a question about tables that a flush does not write. */

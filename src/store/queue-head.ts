@@ -40,64 +40,56 @@ const selectWaitingFrom = statement((connection, page: Page) =>
   waiting(connection, page).where(sql<boolean>`(${connection.oneOf("requester_id", page.from)}) is true`),
 );
 
-/** The front of a queue as one batch sees it: what is stored, with the batch's own changes on top. */
+/** The front of a queue: what is stored, with the changes that batches have made since on top. */
 export class QueueHead {
-  /** How many claims the batch holds for this queue. */
-  wanted = 0;
-  #candidates: string[] = [];
+  /** Oldest first. */
+  #waiting = new Map<string, Task>();
+  #newest = "";
   #loadedTo = "";
   #complete = false;
 
-  constructor(
-    private readonly batch: Batch,
-    private readonly queue: Queue,
-  ) {}
+  constructor(private readonly queue: Queue) {}
 
-  /** The oldest task that can be claimed. */
-  async peek(): Promise<Task | undefined> {
+  /** The oldest task that can be claimed. If it must read the database, it reads enough for `claims`. */
+  async peek(batch: Batch, claims: number): Promise<Task | undefined> {
     for (;;) {
-      const id = this.#candidates[0];
-      if (!this.#complete && (id === undefined || id > this.#loadedTo)) {
-        await this.#loadMore();
-        continue;
-      }
-      if (id === undefined) return undefined;
-      const task = await this.batch.tasks.get(id);
-      if (task && this.#holds(task)) return task;
-      this.#candidates.shift();
+      const [task] = this.#waiting.values();
+      if (!this.#complete && (!task || task.id > this.#loadedTo)) await this.#loadMore(batch, claims);
+      else if (task && isOverdue(task, batch.now)) this.#waiting.delete(task.id);
+      else return task;
     }
   }
 
-  /** Hears of a task that the batch has just put on a queue. */
-  offer(task: Task): void {
-    if (!this.#holds(task)) return;
-    const outOfOrder = task.id < (this.#candidates.at(-1) ?? "");
-    this.#candidates.push(task.id);
-    if (outOfOrder) this.#candidates.sort();
+  /** Hears of the latest state of one of the worker's tasks. */
+  hear(task: Task): void {
+    if (task.status === "submitted" && (this.queue.from?.includes(task.requester.id) ?? true))
+      this.#add([task]);
+    else this.#waiting.delete(task.id);
   }
 
-  #holds(task: Task): boolean {
-    const { workerId, from } = this.queue;
-    return (
-      task.status === "submitted" &&
-      task.worker.id === workerId &&
-      (from?.includes(task.requester.id) ?? true) &&
-      !isOverdue(task, this.batch.now)
-    );
+  #add(oldestFirst: Task[]): void {
+    let inOrder = true;
+    for (const task of oldestFirst) {
+      if (task.id > this.#newest) this.#newest = task.id;
+      else inOrder = false;
+      this.#waiting.set(task.id, task);
+    }
+    if (!inOrder) this.#waiting = new Map([...this.#waiting].sort(([a], [b]) => (a < b ? -1 : 1)));
   }
 
-  async #loadMore(): Promise<void> {
-    const { transaction, vault, now, tasks } = this.batch;
+  async #loadMore(batch: Batch, claims: number): Promise<void> {
+    const { transaction, vault, now, tasks } = batch;
     const { workerId, from } = this.queue;
     // One more than is wanted shows whether another waiting worker should be woken.
-    const page = { workerId, from: from ?? [], after: this.#loadedTo, now, limit: this.wanted + 1 };
+    const page = { workerId, from: from ?? [], after: this.#loadedTo, now, limit: claims + 1 };
     const rows = await (from ? selectWaitingFrom : selectWaiting)(transaction, page);
     for (const row of rows) {
-      if (!tasks.has(row.id)) tasks.set(row.id, this.batch.withParticipants(openTask(vault, row)));
-      this.#candidates.push(row.id);
-      this.#loadedTo = row.id;
+      if (!tasks.has(row.id)) tasks.set(row.id, batch.withParticipants(openTask(vault, row)));
     }
-    this.#candidates.sort();
+    this.#add(
+      rows.flatMap(({ id }) => tasks.loaded(id) ?? []).filter(({ status }) => status === "submitted"),
+    );
+    this.#loadedTo = rows.at(-1)?.id ?? this.#loadedTo;
     this.#complete = rows.length < page.limit;
   }
 }

@@ -4,7 +4,7 @@ export class Rows<Row> {
   readonly #wanted = new Set<string>();
 
   constructor(
-    private readonly load: (keys: string[]) => Promise<[string, Row][]>,
+    private readonly read: (keys: string[]) => Promise<[string, Row][]>,
     known = new Map<string, Row | undefined>(),
   ) {
     this.#known = known;
@@ -18,23 +18,38 @@ export class Rows<Row> {
     if (!this.#known.has(key)) this.#wanted.add(key);
   }
 
-  async get(key: string): Promise<Row | undefined> {
-    if (!this.#known.has(key)) {
-      const keys = [...this.#wanted.add(key)];
-      this.#wanted.clear();
-      for (const [found, row] of await this.load(keys)) this.learn(found, row);
-      for (const wanted of keys) this.learn(wanted, undefined);
-    }
+  get wanting(): boolean {
+    return this.#wanted.size > 0;
+  }
+
+  /** Reads the rows that are wanted. */
+  async load(): Promise<void> {
+    if (!this.wanting) return;
+    const keys = [...this.#wanted];
+    this.#wanted.clear();
+    for (const [found, row] of await this.read(keys)) this.#learn(found, row);
+    for (const wanted of keys) this.#learn(wanted, undefined);
+  }
+
+  /** A row that was wanted before the last `load`. */
+  loaded(key: string): Row | undefined {
     return this.#known.get(key);
   }
 
-  /** Takes a row from the database, unless the batch already has its own version. */
-  private learn(key: string, row: Row | undefined): void {
-    if (!this.#known.has(key)) this.set(key, row);
+  /** Not `async`, which would cost more than the look-up when the row is at hand, as it nearly always is. */
+  get(key: string): Promise<Row | undefined> {
+    if (this.has(key)) return Promise.resolve(this.loaded(key));
+    this.want(key);
+    return this.load().then(() => this.loaded(key));
   }
 
   set(key: string, row: Row | undefined): void {
     this.#known.set(key, row);
     this.#wanted.delete(key);
+  }
+
+  /** Takes a row from the database, unless the batch already has its own version. */
+  #learn(key: string, row: Row | undefined): void {
+    if (!this.#known.has(key)) this.set(key, row);
   }
 }

@@ -29,7 +29,7 @@ export async function claimTask(
     services.commits.submit({
       prepare(batch) {
         batch.receipts.want(spent.key);
-        batch.queue(queue).wanted++;
+        batch.expectClaim(queue);
       },
       async run(batch) {
         const earlier = await replay(batch, spent);
@@ -38,9 +38,9 @@ export async function claimTask(
         }
         // A task must not go to a caller that has hung up.
         if (earlier || signal?.aborted) return { outcome: earlier, more: true };
-        const task = await batch.queue(queue).peek();
+        const task = await batch.nextIn(queue);
         const outcome = task && (await applyCommand(services, batch, task, order));
-        return { outcome, more: outcome !== undefined && (await batch.queue(queue).peek()) !== undefined };
+        return { outcome, more: outcome !== undefined && (await batch.nextIn(queue)) !== undefined };
       },
     });
 

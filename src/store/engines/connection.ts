@@ -10,6 +10,7 @@ import {
   sql,
 } from "kysely";
 import type { Connection, EngineName, Query } from "../engine.ts";
+import { type TableName, tables } from "../schema/index.ts";
 
 /** Hands Kysely's queries to an engine, which looks after connections and transactions itself. */
 class EngineDriver extends DummyDriver {
@@ -57,4 +58,19 @@ export function connectionOver(engine: EngineName, query: Query): Connection {
 
 export function quoted(names: string[]): string[] {
   return names.map((name) => `"${name}"`);
+}
+
+/** What follows `update` to set a table's rows from those that were sent, matching them by key. */
+export function setFrom(
+  table: TableName,
+  columns: string[],
+  from: string,
+  value: (column: string) => string,
+): string {
+  const { key } = tables[table];
+  const set = columns
+    .filter((column) => !key.includes(column))
+    .map((column) => `"${column}" = ${value(column)}`);
+  const match = key.map((column) => `stored."${column}" = ${value(column)}`);
+  return `"${table}" as stored set ${set} from ${from} where ${match.join(" and ")}`;
 }

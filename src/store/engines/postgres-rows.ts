@@ -1,5 +1,5 @@
 import { type TableName, tables } from "../schema/index.ts";
-import { quoted } from "./connection.ts";
+import { quoted, setFrom } from "./connection.ts";
 
 type Row = Record<string, unknown>;
 type Statement = [sql: string, parameters: unknown[]];
@@ -42,10 +42,5 @@ export function insertRows(table: TableName, rows: object[], columns: string[]):
 
 export function updateRows(table: TableName, rows: object[], columns: string[]): Statement {
   const { from, value, parameters } = send(table, rows as Row[], columns);
-  const { key } = tables[table];
-  const set = columns
-    .filter((column) => !key.includes(column))
-    .map((column) => `"${column}" = ${value(column)}`);
-  const match = key.map((column) => `stored."${column}" = ${value(column)}`);
-  return [`update "${table}" stored set ${set} from ${from} where ${match.join(" and ")}`, parameters];
+  return [`update ${setFrom(table, columns, from, value)}`, parameters];
 }

@@ -13,8 +13,6 @@ import { transactionsOn, type Writer } from "./transactions.ts";
 /** Any number will do, as long as every server takes the same one. This is "intray" in ASCII. */
 const writeLock = 0x696e74726179;
 
-const begin = `begin; select pg_advisory_xact_lock(${writeLock}); select pg_current_xact_id() as id`;
-
 const settings = {
   synchronous_commit: "on",
   jit: "off",
@@ -73,9 +71,13 @@ function writerOver(writers: pg.Pool, self: string): Omit<Writer, "close"> {
     query,
     async begin() {
       client = await writers.connect().catch(throwExplained);
-      const answers = await client.query(begin).catch(throwExplained);
+      const [, , { rows }] = await Promise.all([
+        query("begin", []),
+        query(`select pg_advisory_xact_lock(${writeLock})`, []),
+        query("select pg_current_xact_id() as id", []),
+      ]);
       // Each writer takes its id under the lock, so the next id in line means that nobody came between.
-      const transactionId = Number((answers as unknown as pg.QueryResult[]).at(-1)?.rows[0].id);
+      const transactionId = Number((rows[0] as { id: string }).id);
       const disturbed = last.client !== client || last.transactionId !== transactionId - 1;
       last = { client, transactionId };
       return disturbed;

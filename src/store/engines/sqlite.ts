@@ -6,14 +6,14 @@ import { unavailable } from "../../contract/errors.ts";
 import { SECOND } from "../../contract/limits.ts";
 import { type Engine, type QueryResult, StartError } from "../engine.ts";
 import { Notices } from "../notices.ts";
-import { tables } from "../schema/index.ts";
-import { connectionOver, quoted } from "./connection.ts";
+import { connectionOver, quoted, setFrom } from "./connection.ts";
 import { transactionsOn, type Writer } from "./transactions.ts";
 
 type Database = InstanceType<typeof DatabaseSync>;
 type Statement = ReturnType<Database["prepare"]>;
 
 const longestWaitForLock = 5 * SECOND;
+const largestGroup = 16;
 
 export function openSqlite(file: string): Engine {
   // SQLite would make the file readable by everyone. Its journal copies these permissions.
@@ -54,11 +54,20 @@ function openWriter(file: string): Writer {
     throw failure;
   }
 
-  const runForEach = (sql: string, columns: string[], rows: object[]): Promise<void> =>
+  /** Several rows a statement halves the cost of each. Sizes are powers of two, to keep the statements few. */
+  const runInGroups = (sql: (values: string) => string, columns: string[], rows: object[]): Promise<void> =>
     unlessFailed(() => {
-      const { statement } = prepare(sql);
-      for (const row of rows as Record<string, null>[])
-        statement.run(...columns.map((name) => row[name] ?? null));
+      const row = `(${columns.map(() => "?")})`;
+      for (let done = 0, size = largestGroup; done < rows.length; size /= 2) {
+        if (rows.length - done < size) continue;
+        const { statement } = prepare(sql(Array(size).fill(row).join()));
+        for (; rows.length - done >= size; done += size) {
+          const values: null[] = [];
+          for (const each of rows.slice(done, done + size) as Record<string, null>[])
+            for (const name of columns) values.push(each[name] ?? null);
+          statement.run(...values);
+        }
+      }
     });
 
   return {
@@ -82,19 +91,18 @@ function openWriter(file: string): Writer {
       return dataVersion !== seen;
     },
     query: (sql, parameters) => unlessFailed(() => run(prepare(sql), parameters)),
+    // Any failure ends the transaction anyway, and `or rollback` saves SQLite a journal for each statement.
     insert: (table, rows, columns) =>
-      runForEach(
-        `insert into "${table}" (${quoted(columns)}) values (${columns.map(() => "?")})`,
+      runInGroups(
+        (values) => `insert or rollback into "${table}" (${quoted(columns)}) values ${values}`,
         columns,
         rows,
       ),
     update(table, rows, columns) {
-      const { key } = tables[table];
-      const set = columns.filter((name) => !key.includes(name));
-      const equal = (names: string[]): string[] => names.map((name) => `"${name}" = ?`);
-      return runForEach(
-        `update "${table}" set ${equal(set)} where ${equal(key).join(" and ")}`,
-        [...set, ...key],
+      const numbered = (column: string): string => `sent.column${columns.indexOf(column) + 1}`;
+      return runInGroups(
+        (values) => `update or rollback ${setFrom(table, columns, `(values ${values}) sent`, numbered)}`,
+        columns,
         rows,
       );
     },
