@@ -30,6 +30,14 @@ function selectBy(column: "id" | "account_id") {
 export const readMailboxes = selectBy("id");
 export const mailboxesOfAccounts = selectBy("account_id");
 
+const selectIds = statement(({ db }, { id }: { id: string }) =>
+  db.selectFrom("mailboxes").select("id").where("account_id", "=", id),
+);
+
+export async function mailboxIdsOf(connection: Connection, accountId: string): Promise<string[]> {
+  return (await selectIds(connection, { id: accountId })).map(({ id }) => id);
+}
+
 export const peersOfMailboxes = statement(({ db, oneOf }, { ids }: { ids: string[] }) =>
   db
     .selectFrom("peers")

@@ -2,9 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isFinished } from "../../contract/statuses.ts";
 import { server } from "../../core/task.ts";
 import type { Batch } from "../../store/batch.ts";
-import type { Connection } from "../../store/engine.ts";
 import { nextDiscardedFile, shrinkFile } from "../../store/files.ts";
-import { mailboxesOfAccounts } from "../../store/mailboxes.ts";
+import { mailboxIdsOf } from "../../store/mailboxes.ts";
 import { eraseMessages } from "../../store/messages.ts";
 import {
   eraseAccount,
@@ -54,7 +53,7 @@ export async function removeAccount(
   }
 
   await store.write(async (transaction) =>
-    shutOut(transaction, accountId, await idsOf(transaction, accountId)),
+    shutOut(transaction, accountId, await mailboxIdsOf(transaction, accountId)),
   );
   agents.forget();
   const unlisted = await unlistedTaskIds(store);
@@ -65,10 +64,6 @@ export async function removeAccount(
   return total;
 }
 
-async function idsOf(connection: Connection, accountId: string): Promise<string[]> {
-  return (await mailboxesOfAccounts(connection, [accountId])).map(({ id }) => id);
-}
-
 /** Looks afresh each time, under the write lock, so nothing that slipped in meanwhile is left behind. */
 async function removeSome(
   services: Services,
@@ -77,7 +72,7 @@ async function removeSome(
   tally: Removal,
 ): Promise<boolean> {
   const { transaction } = batch;
-  const mailboxes = await idsOf(transaction, accountId);
+  const mailboxes = await mailboxIdsOf(transaction, accountId);
   // Its own tasks end before they are erased, so that whatever waits for them hears of it.
   for (const side of ["requester", "worker"] as const) {
     const ids = await someTaskIds(transaction, { side, mailboxes, unfinished: true, limit });

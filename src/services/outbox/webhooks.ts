@@ -5,7 +5,7 @@ import { DAY, MINUTE, SECOND } from "../../contract/limits.ts";
 import type * as view from "../../contract/operations/outbox.ts";
 import { messagesAfter, nextDeliveries } from "../../store/deliveries.ts";
 import type { Connection } from "../../store/engine.ts";
-import { mailboxesOfAccounts, readMailboxes } from "../../store/mailboxes.ts";
+import { mailboxIdsOf, readMailboxes } from "../../store/mailboxes.ts";
 import type { Subscription } from "../../store/subscriptions.ts";
 import { newToken } from "../../store/vault.ts";
 import type { Agent, Caller, Handlers } from "../call.ts";
@@ -153,9 +153,7 @@ export const webhookHandlers = {
     }),
 
   async list_subscriptions(services, _, { caller }) {
-    const mailboxes =
-      caller.kind === "agent" ? [caller] : await mailboxesOfAccounts(services.store, [caller.id]);
-    const topics = mailboxes.map(({ id }) => id);
+    const topics = caller.kind === "agent" ? [caller.id] : await mailboxIdsOf(services.store, caller.id);
     return { subscriptions: (await listSubscriptions<WebhookSettings>(services, topics)).map(webhookView) };
   },
 

@@ -4,7 +4,7 @@ import { isFinished } from "../../contract/statuses.ts";
 import type { TaskPage, TaskWithHistory, WrittenTask } from "../../contract/task.ts";
 import type { Command } from "../../core/commands.ts";
 import type { Participant } from "../../core/task.ts";
-import { mailboxesOfAccounts } from "../../store/mailboxes.ts";
+import { mailboxIdsOf } from "../../store/mailboxes.ts";
 import type { TaskSearch } from "../../store/task-lists.ts";
 import { ownedMailbox } from "../accounts/mailboxes.ts";
 import type { Caller, Handlers } from "../call.ts";
@@ -69,9 +69,9 @@ export const taskHandlers = {
 
   async list_account_tasks(services, { mailbox_id, ...search }, { caller }) {
     const mailboxes = mailbox_id
-      ? [await ownedMailbox(services.store, caller.id, mailbox_id)]
-      : await mailboxesOfAccounts(services.store, [caller.id]);
-    return list(services, { ...search, mailboxes: mailboxes.map(({ id }) => id) });
+      ? [(await ownedMailbox(services.store, caller.id, mailbox_id)).id]
+      : await mailboxIdsOf(services.store, caller.id);
+    return list(services, { ...search, mailboxes });
   },
 
   async get_task(services, { task_id, after_revision, wait_seconds, before_revision }, call) {
