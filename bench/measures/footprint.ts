@@ -31,17 +31,20 @@ export async function footprint(): Promise<Section> {
   const config = join(scratchFolder(), "mailbox.json");
   writeFileSync(config, JSON.stringify(intray.worker), { mode: 0o600 });
   const get = [intrayCommand, "mailbox", "--config", config, "task", "get", await completedTask(intray)];
+  const oneRequest = `require("http").get("${intray.url}/healthz", (reply) => reply.pipe(process.stdout))`;
   const rows = [];
   const commandTargets = [];
   for (const program of [process.execPath, node]) {
     const version = execFileSync(program, ["--version"], { encoding: "utf8" }).trim();
-    const [bare, command] = (await medianTimes(
+    // A clean environment, since NODE_EXTRA_CA_CERTS slows every start of Node 20 and so flatters the ratio.
+    const [bare, floor, command] = (await medianTimes(
       30,
-      [["-e", "0"], get].map((args) => () => execFileSync(program, args)),
-    )) as [number, number];
+      [["-e", "0"], ["-e", oneRequest], get].map((args) => () => execFileSync(program, args, { env: {} })),
+    )) as [number, number, number];
     rows.push({
       name: `Node ${version}`,
       "node -e 0, ms": rounded(bare),
+      "one bare request, ms": rounded(floor),
       "mailbox task get, ms": rounded(command),
     });
     commandTargets.push(atMost(`mailbox task get ÷ node -e 0, ${version}`, command / bare, 1.6));

@@ -104,9 +104,9 @@ async function operationsWith(
 export async function atScale(): Promise<Section> {
   const most = Number(process.env.BENCH_TASKS ?? 1_000_000);
   const sizes = [
-    await operationsWith(5000, 2),
+    await operationsWith(10_000, 2),
     await operationsWith(most, 2),
-    await operationsWith(5000, 1000),
+    await operationsWith(10_000, 1000),
   ];
   const rows = [];
   const targets = [];
@@ -116,7 +116,7 @@ export async function atScale(): Promise<Section> {
     const large = `${most.toLocaleString("en")} tasks`;
     rows.push({
       name,
-      "5,000 tasks, ms": rounded(small),
+      "10,000 tasks, ms": rounded(small),
       [large]: rounded(manyTasks),
       "1,000 mailboxes": rounded(manyMailboxes),
     });

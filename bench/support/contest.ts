@@ -49,7 +49,7 @@ export async function contest(contestants: Contestant[], { rounds, seconds }: Se
         cpuTime(entry.pid),
       ];
       const before = cpu();
-      const run = await entry.measure("throughput", round === 0 ? 2 * seconds : seconds);
+      const run = await entry.measure("throughput", seconds);
       const after = cpu();
       const delays = entry.pickup ? ((await entry.measure("pickup", 200)) as number[]) : [];
       entry.done += run.done + delays.length;
