@@ -42,8 +42,9 @@ const selectWaitingFrom = statement((connection, page: Page) =>
 
 /** The front of a queue: what is stored, with the changes that batches have made since on top. */
 export class QueueHead {
-  /** Oldest first. */
+  /** Oldest first, once it is sorted. */
   #waiting = new Map<string, Task>();
+  #sorted = true;
   #newest = "";
   #loadedTo = "";
   #complete = false;
@@ -53,6 +54,8 @@ export class QueueHead {
   /** The oldest task that can be claimed. If it must read the database, it reads enough for `claims`. */
   async peek(batch: Batch, claims: number): Promise<Task | undefined> {
     for (;;) {
+      if (!this.#sorted) this.#waiting = new Map([...this.#waiting].sort(([a], [b]) => (a < b ? -1 : 1)));
+      this.#sorted = true;
       const [task] = this.#waiting.values();
       if (!this.#complete && (!task || task.id > this.#loadedTo)) await this.#loadMore(batch, claims);
       else if (task && isOverdue(task, batch.now)) this.#waiting.delete(task.id);
@@ -62,19 +65,11 @@ export class QueueHead {
 
   /** Hears of the latest state of one of the worker's tasks. */
   hear(task: Task): void {
-    if (task.status === "submitted" && (this.queue.from?.includes(task.requester.id) ?? true))
-      this.#add([task]);
-    else this.#waiting.delete(task.id);
-  }
-
-  #add(oldestFirst: Task[]): void {
-    let inOrder = true;
-    for (const task of oldestFirst) {
-      if (task.id > this.#newest) this.#newest = task.id;
-      else inOrder = false;
-      this.#waiting.set(task.id, task);
-    }
-    if (!inOrder) this.#waiting = new Map([...this.#waiting].sort(([a], [b]) => (a < b ? -1 : 1)));
+    const waits = task.status === "submitted" && (this.queue.from?.includes(task.requester.id) ?? true);
+    if (!waits) return void this.#waiting.delete(task.id);
+    if (task.id > this.#newest) this.#newest = task.id;
+    else this.#sorted &&= this.#waiting.has(task.id);
+    this.#waiting.set(task.id, task);
   }
 
   async #loadMore(batch: Batch, claims: number): Promise<void> {
@@ -85,10 +80,9 @@ export class QueueHead {
     const rows = await (from ? selectWaitingFrom : selectWaiting)(transaction, page);
     for (const row of rows) {
       if (!tasks.has(row.id)) tasks.set(row.id, batch.withParticipants(openTask(vault, row)));
+      const latest = tasks.loaded(row.id);
+      if (latest) this.hear(latest);
     }
-    this.#add(
-      rows.flatMap(({ id }) => tasks.loaded(id) ?? []).filter(({ status }) => status === "submitted"),
-    );
     this.#loadedTo = rows.at(-1)?.id ?? this.#loadedTo;
     this.#complete = rows.length < page.limit;
   }
