@@ -2,8 +2,12 @@ import type { Connection, Transaction } from "./engine.ts";
 import { statement } from "./statement.ts";
 
 export const sessionsByTokenHash = statement(({ db }, { hash }: { hash: string }) =>
-  db.selectFrom("session").select(["userId", "expiresAt"]).where("token", "=", hash),
+  db.selectFrom("session").select(["userId", "expiresAt", "browser_key"]).where("token", "=", hash),
 );
+
+export async function setBrowserKey({ db }: Transaction, hash: string, browser_key: string): Promise<void> {
+  await db.updateTable("session").set({ browser_key }).where("token", "=", hash).execute();
+}
 
 export async function endOtherSessions({ db }: Transaction, accountId: string, hash: string): Promise<void> {
   await db.deleteFrom("session").where("userId", "=", accountId).where("token", "!=", hash).execute();

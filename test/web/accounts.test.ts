@@ -3,6 +3,7 @@ import { createClient } from "../../src/client/index.ts";
 import { resetSignIn } from "../../src/services/sign-in/reset.ts";
 import { newPage, screens } from "../support/browser.ts";
 import { password, startIntray } from "../support/intray.ts";
+import { startReceiver } from "../support/receiver.ts";
 import { refusal } from "../support/tasks.ts";
 import { ask, button, link, region, saved, screenNames, see, site, supervise, violations } from "./site.ts";
 
@@ -68,6 +69,53 @@ describe.each(screenNames)("on a %s", (screen) => {
     await see(region(page, "asks for approval"), "Deploy to staging");
     expect(await read(task)).toMatchObject({ revision: task.revision, approval: { status: "pending" } });
   });
+});
+
+test("the cookie that a browser sends to another local server is no use to that server", async () => {
+  const { intray, owner, worker, start, report, read } = await site();
+  const task = await start("Release");
+  const { file_id } = await worker.uploadFile({
+    task_id: task.task_id,
+    name: "plan.txt",
+    content: "The plan",
+  });
+  const { approval } = await report(task, "request_approval", { note: "Deploy" });
+  const page = supervise(await newPage());
+  await page.goto(task.url);
+  await enter(page, owner.email, password, "Sign in");
+  expect(String(await saved(page, button(page, "Download plan.txt")))).toBe("The plan");
+
+  const preview = await startReceiver();
+  const tab = await page.context().newPage();
+  await tab.goto(preview.origin);
+  const { cookie } = (await preview.next()).headers;
+  expect(cookie).toContain("session_token");
+
+  const calls = {
+    [`/v1/tasks/${task.task_id}`]: undefined,
+    [`/v1/tasks/${task.task_id}/files/${file_id}`]: undefined,
+    [`/v1/tasks/${task.task_id}/decision`]: { approval_id: approval.id, decision: "approved" },
+    [`/v1/mailboxes/${worker.id}/credentials`]: {},
+    "/api/auth/oauth2/consent": { accept: true, mailbox_id: worker.id, oauth_query: "" },
+    "/api/auth/revoke-other-sessions": {},
+  };
+  for (const guess of [{}, { "intray-browser-key": "1-2-3" }]) {
+    for (const [path, body] of Object.entries(calls)) {
+      const headers = { cookie, origin: intray.url, ...guess };
+      const reply = await fetch(intray.url + path, {
+        method: body ? "POST" : "GET",
+        headers,
+        body: JSON.stringify(body),
+      });
+      expect(reply.status, path).toBe(401);
+    }
+  }
+
+  await page.bringToFront();
+  await page.reload();
+  await button(page, "Approve this request").click();
+  await see(page, "Working");
+  expect((await read(task)).approval.status).toBe("approved");
 });
 
 test("the operator invites a person and sets their plan, and their mailboxes pair by invitation", async () => {

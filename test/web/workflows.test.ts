@@ -59,7 +59,7 @@ test("files preview as images or text, download intact, and never run", async ()
   await page.waitForFunction(() => document.querySelector("img[alt='logo.png']")?.naturalWidth === 512);
   for (const text of [script, "not the image that its name says", "café", "not UTF-8 text"])
     await see(page, text);
-  expect(await saved(page, link(page, "Download logo.png"))).toEqual(picture);
+  expect(await saved(page, button(page, "Download logo.png"))).toEqual(picture);
   expect(await violations(page)).toEqual([]);
 });
 

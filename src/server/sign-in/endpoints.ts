@@ -12,6 +12,7 @@ import { addressOf } from "../http/strangers.ts";
 import type { Site } from "../site.ts";
 import type { AuthRequest } from "./auth.ts";
 import { authPath } from "./discovery.ts";
+import { tieToBrowser } from "./sessions.ts";
 
 export interface Exchange {
   services: Services;
@@ -62,8 +63,16 @@ export function addEndpoints(site: Site, endpoints: Endpoint[]): void {
             admit(services, "person", caller);
             return caller as Person;
           },
-          forward: async (parts) =>
-            (await signIn.auth())({ method, path, headers: { cookie, origin }, ...parts }),
+          async forward(parts) {
+            const response = await (await signIn.auth())({
+              method,
+              path,
+              headers: { cookie, origin },
+              ...parts,
+            });
+            await tieToBrowser(services, request.headers, response);
+            return response;
+          },
         });
       },
     });

@@ -26,13 +26,14 @@ export class SignIn {
     return challengeFor(this.services.url);
   }
 
-  async personOf(
-    { headers: { cookie = "" } }: FastifyRequest,
-    reply: FastifyReply,
-  ): Promise<Person | undefined> {
-    const session = await findSession(this.services, cookie);
+  async personOf({ headers }: FastifyRequest, reply: FastifyReply): Promise<Person | undefined> {
+    const session = await findSession(this.services, headers);
     if (session?.dueForRenewal) {
-      const renewal = await (await this.auth())({ method: "GET", path: "/get-session", headers: { cookie } });
+      const renewal = await (await this.auth())({
+        method: "GET",
+        path: "/get-session",
+        headers: { cookie: headers.cookie },
+      });
       for (const renewed of renewal.headers.getSetCookie()) reply.header("set-cookie", renewed);
     }
     return session && { kind: "person", id: session.accountId };

@@ -1,6 +1,8 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { browserKeyHeader } from "../../contract/browser-key.ts";
 import { DAY } from "../../contract/limits.ts";
 import type { Services } from "../../services/services.ts";
-import { sessionsByTokenHash } from "../../store/sessions.ts";
+import { sessionsByTokenHash, setBrowserKey } from "../../store/sessions.ts";
 import { hashToken } from "../../store/vault.ts";
 
 /** A session lasts this long from its last renewal, and is renewed by the first request a day after that. */
@@ -19,13 +21,28 @@ export function sessionHash(url: string, cookies: string): string | undefined {
   return cookie && hashToken(cookie.slice(name.length).split(".")[0] as string);
 }
 
+function browserKeyHash(headers: IncomingHttpHeaders): string | undefined {
+  const key = headers[browserKeyHeader];
+  return key ? hashToken(String(key)) : undefined;
+}
+
+/** If the response begins a session, ties it to the browser key that the request came with. */
+export async function tieToBrowser(
+  { store, url }: Services,
+  headers: IncomingHttpHeaders,
+  response: Response,
+): Promise<void> {
+  const [key, hash] = [browserKeyHash(headers), sessionHash(url, response.headers.getSetCookie().join("; "))];
+  if (key && hash) await store.write((transaction) => setBrowserKey(transaction, hash, key));
+}
+
 export async function findSession(
   { store, url }: Services,
-  cookies: string,
+  headers: IncomingHttpHeaders,
 ): Promise<{ accountId: string; dueForRenewal: boolean } | undefined> {
-  const hash = sessionHash(url, cookies);
+  const hash = sessionHash(url, headers.cookie ?? "");
   const [session] = hash ? await sessionsByTokenHash(store, { hash }) : [];
-  if (!session) return undefined;
+  if (!session || (session.browser_key && session.browser_key !== browserKeyHash(headers))) return undefined;
   // better-auth dates sessions by the system's clock.
   const left = Date.parse(session.expiresAt) - Date.now();
   return left > 0

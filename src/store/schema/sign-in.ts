@@ -23,8 +23,8 @@ export interface SignInTables extends OAuthTables {
     createdAt: string;
     updatedAt: string;
   };
-  /** `token` is a hash of the cookie's token. */
-  session: { id: string; userId: string; token: string; expiresAt: string };
+  /** `token` is a hash of the cookie's token, and `browser_key` of the key that must come with it. */
+  session: { id: string; userId: string; token: string; expiresAt: string; browser_key: string | null };
   verification: { id: string; identifier: string; value: string; expiresAt: string };
   passkey: {
     id: string;
@@ -73,7 +73,7 @@ export const signInTables: Record<keyof SignInTables, Table> = {
   },
   session: {
     columns: `id text not null, ${ofUser}, token text not null unique, "expiresAt" text not null,
-      "ipAddress" text, "userAgent" text, ${dated}`,
+      "ipAddress" text, "userAgent" text, browser_key text, ${dated}`,
     key: ["id"],
     indexes: [{ on: `"userId"` }],
   },

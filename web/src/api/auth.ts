@@ -1,4 +1,5 @@
 import { clearDrafts } from "../ui/use-draft.ts";
+import { fetchFromServer } from "./fetch.ts";
 
 /** Calls the sign-in service, which has its own routes and error shape outside the catalogue. */
 export async function auth<Reply = unknown>(path: string, body?: object): Promise<Reply> {
@@ -7,7 +8,7 @@ export async function auth<Reply = unknown>(path: string, body?: object): Promis
     headers: { "content-type": "application/json" },
     body: JSON.stringify(body),
   };
-  const reply = await fetch(`/api/auth${path}`, request).catch(() => {
+  const reply = await fetchFromServer(`/api/auth${path}`, request).catch(() => {
     throw new Error("Cannot reach Intray. Check that the server is running.");
   });
   const answer = await reply.json().catch(() => undefined);

@@ -1,15 +1,15 @@
 import { clientOver } from "../../../src/client/methods.ts";
 import type { Transport } from "../../../src/client/transport.ts";
 import { type ErrorCode, IntrayError } from "../../../src/contract/errors.ts";
+import { fetchFromServer } from "./fetch.ts";
 
 const fetchTransport: Transport = async ({ method, path, body, timeoutMs, signal }) => {
   const timeout = AbortSignal.timeout(timeoutMs);
-  const reply = await fetch(path, {
+  const reply = await fetchFromServer(path, {
     method,
     body,
     headers: body === undefined ? {} : { "content-type": "application/json" },
     signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
-    cache: "no-store",
   });
   return { status: reply.status, body: await reply.text() };
 };

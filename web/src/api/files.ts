@@ -4,6 +4,7 @@ import { limits } from "../../../src/contract/limits.ts";
 import { fileRoutes } from "../../../src/contract/routes.ts";
 import { formatBytes } from "../ui/format.ts";
 import { retry } from "./client.ts";
+import { fetchFromServer } from "./fetch.ts";
 
 const { upload, download } = fileRoutes;
 
@@ -13,7 +14,7 @@ export function fileUrl(task_id: string, file_id: string): string {
 
 export function fetchFile(url: string): Promise<Uint8Array<ArrayBuffer>> {
   return retrying(retry, undefined, async () => {
-    const reply = await fetch(url, { cache: "no-store" });
+    const reply = await fetchFromServer(url);
     if (!reply.ok) fromReply({ status: reply.status, body: await reply.text() });
     return new Uint8Array(await reply.arrayBuffer());
   });
@@ -30,7 +31,7 @@ export async function uploadFile(file: File, to: Omit<Upload, "name">): Promise<
   const { path } = toRequest({ ...upload, method: "GET" }, withKey(upload, { ...to, name: file.name }));
   await retrying(retry, undefined, async () => {
     const headers = { "content-type": "application/octet-stream" };
-    const reply = await fetch(path, { method: upload.method, headers, body: file });
+    const reply = await fetchFromServer(path, { method: upload.method, headers, body: file });
     return fromReply({ status: reply.status, body: await reply.text() });
   });
 }

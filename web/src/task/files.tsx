@@ -2,11 +2,12 @@ import { Download, File } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useState } from "react";
 import { isFinished } from "../../../src/contract/statuses.ts";
 import type { Task, TaskFile } from "../../../src/contract/task.ts";
-import { checkSizes, fileUrl, uploadFile } from "../api/files.ts";
+import { checkSizes, fetchFile, fileUrl, uploadFile } from "../api/files.ts";
 import { useAction } from "../api/use-action.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Plain } from "../text/plain.tsx";
 import { Button } from "../ui/button.tsx";
+import { download } from "../ui/copy.tsx";
 import { FileButton } from "../ui/file-button.tsx";
 import { formatBytes, plural } from "../ui/format.ts";
 import { Item, Section } from "../ui/layout.tsx";
@@ -65,6 +66,8 @@ export function FileItem({
   const [shown, setShown] = useState(false);
   const { file_id, name, size } = file;
   const url = fileUrl(taskId, file_id);
+  // A link would go without the browser key.
+  const save = useAction(async () => download(name, await fetchFile(url)));
   return (
     <>
       <Item
@@ -80,10 +83,15 @@ export function FileItem({
         >
           Preview
         </Button>
-        <a className="button quiet icon-only" href={url} download={name} aria-label={`Download ${name}`}>
-          <Download />
-        </a>
+        <Button
+          kind="quiet"
+          icon={Download}
+          aria-label={`Download ${name}`}
+          busy={save.isPending}
+          onClick={() => save.mutate()}
+        />
       </Item>
+      <Problem error={save.error} />
       {shown && (
         <div className="item part">
           <Suspense fallback={<Loading />}>

@@ -1,0 +1,6 @@
+/**
+ * Browsers send a cookie to every port of its host, so over plain HTTP any local server that a person opens
+ * gets it. The website therefore also sends a secret from its own storage, which no other port can read.
+ * A sign-in that was made with this header works only with it.
+ */
+export const browserKeyHeader = "intray-browser-key";

@@ -1,0 +1,15 @@
+import { browserKeyHeader } from "../../../src/contract/browser-key.ts";
+
+function browserKey(): string {
+  const key = localStorage.getItem(browserKeyHeader) ?? crypto.getRandomValues(new Uint32Array(8)).join("-");
+  localStorage.setItem(browserKeyHeader, key);
+  return key;
+}
+
+/** Every request to the server goes through here. */
+export function fetchFromServer(path: string, options: RequestInit = {}): Promise<Response> {
+  const headers = new Headers(options.headers);
+  // Over HTTPS the cookie is kept from plain servers, and Safari's clearing of storage would sign people out.
+  if (location.protocol === "http:") headers.set(browserKeyHeader, browserKey());
+  return fetch(path, { ...options, headers, cache: "no-store" });
+}
