@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, mkdirSync, readdirSync, writeFileSyn
 import { dirname } from "node:path";
 import { type Credential, originOf, toCredential } from "../client/credential.ts";
 import type { CredentialFile } from "../contract/operations/owner.ts";
-import { intrayHome } from "./flags.ts";
+import { intrayHome } from "../worker/home.ts";
 import { nameOf, readJsonFile } from "./input.ts";
 import { mistake } from "./terminal/failure.ts";
 import { toJson } from "./terminal/output.ts";

@@ -1,15 +1,10 @@
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { defaultHost, defaultPort } from "../server/options.ts";
 import type { StoreOptions } from "../store/store.ts";
-
-export function intrayHome(...path: string[]): string {
-  return join(homedir(), ".intray", ...path);
-}
+import { intrayHome } from "../worker/home.ts";
 
 export const defaultUrl = `http://${defaultHost}:${defaultPort}`;
-export const defaultDataFolder = intrayHome("server");
 
 /** A flag that a variable can set too: `--log-level` is also INTRAY_LOG_LEVEL. */
 export function setting(flags: string, description: string): Option {
@@ -42,7 +37,7 @@ export function addStoreFlags(command: Command): Command {
 /** Where the data is, by the flags of `addStoreFlags`. The key has no flag, since other users can see those. */
 export function storeOptions(command: Command): StoreOptions {
   const { data, database, keyFile } = command.optsWithGlobals();
-  return { data: resolve(data || defaultDataFolder), database, keyFile, key: process.env.INTRAY_KEY };
+  return { data: resolve(data || intrayHome("server")), database, keyFile, key: process.env.INTRAY_KEY };
 }
 
 export function credentialFlag(): Option {

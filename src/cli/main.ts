@@ -10,7 +10,7 @@ import { addMailboxCommands } from "./mailbox/commands.ts";
 import { addServeCommand } from "./serve/command.ts";
 import { reportFailure } from "./terminal/failure.ts";
 import { examples, preferJson } from "./terminal/output.ts";
-import { addWorkerCommands } from "./worker.ts";
+import { addWorkerCommands } from "./worker/commands.ts";
 
 // These modules only declare commands. Each imports what it needs when it runs.
 const intray = new Command("intray")

@@ -1,11 +1,10 @@
 import type { AddressInfo } from "node:net";
-import ipaddr from "ipaddr.js";
 import { setupLink } from "../services/accounts/accounts.ts";
 import { Services } from "../services/services.ts";
-import { StartError } from "../store/engine.ts";
 import { writeMeta } from "../store/meta.ts";
 import { openStore } from "../store/store.ts";
 import { addA2a } from "./a2a/index.ts";
+import { checkProxy, listenError, siteUrl } from "./address.ts";
 import { addApi } from "./http/api.ts";
 import { createApp } from "./http/app.ts";
 import { closerOf } from "./http/closing.ts";
@@ -30,7 +29,7 @@ export interface RunningServer {
 
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { host = defaultHost, port = defaultPort, log = createLog() } = options;
-  const url = options.url ? publicOrigin(options.url) : localUrl(host, port);
+  const url = siteUrl(options.url, host, port);
   options.trustProxy?.forEach(checkProxy);
   const services = new Services(await openStore({ ...options, exclusive: true }), { ...options, url, log });
   const app = createApp(services, options);
@@ -51,37 +50,11 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       throw listenError(error, host, port);
     });
     const bound = (app.server.address() as AddressInfo).port;
-    if (!options.url) services.url = localUrl(host, bound);
+    services.url = siteUrl(options.url, host, bound);
     await services.store.write((transaction) => writeMeta(transaction, "url", services.url));
     return { url: services.url, port: bound, setupUrl: await setupLink(services), services, close };
   } catch (error) {
     await close();
     throw error;
   }
-}
-
-function checkProxy(address: string): void {
-  if (ipaddr.isValid(address) || ipaddr.isValidCIDR(address)) return;
-  throw new StartError(
-    `--trust-proxy takes an IP address or a range, like 127.0.0.1 or 10.0.0.0/8, not ${address}.`,
-  );
-}
-
-function publicOrigin(url: string): string {
-  const parsed = URL.canParse(url) ? new URL(url) : undefined;
-  if (parsed?.protocol.startsWith("http") && parsed.href === `${parsed.origin}/`) return parsed.origin;
-  throw new StartError(`--url must be an address with no path, like https://intray.example.com, not ${url}.`);
-}
-
-export function localUrl(host: string, port: number): string {
-  const name = host === "0.0.0.0" || host === "::" ? defaultHost : host;
-  return `http://${name.includes(":") ? `[${name}]` : name}:${port}`;
-}
-
-function listenError({ code, message }: NodeJS.ErrnoException, host: string, port: number): StartError {
-  return new StartError(
-    code === "EADDRINUSE"
-      ? `Port ${port} is in use on ${host}. Stop the program that has it, or choose another with --port.`
-      : `Cannot listen on ${host}, port ${port}: ${message}. Check --host and --port.`,
-  );
 }

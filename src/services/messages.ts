@@ -18,9 +18,10 @@ import {
 import { reachablePeer, wantPeer } from "./accounts/peers.ts";
 import type { Agent, Handlers } from "./call.ts";
 import type { Services } from "./services.ts";
+import { isoTime } from "./time.ts";
 
 export function messageView({ id, sequence, mailboxId, body }: StoredMessage): Message {
-  const envelope = { id, sequence, mailbox_id: mailboxId, created_at: new Date(timeOfId(id)).toISOString() };
+  const envelope = { id, sequence, mailbox_id: mailboxId, created_at: isoTime(timeOfId(id)) };
   if ("text" in body) {
     return {
       ...envelope,

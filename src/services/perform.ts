@@ -8,10 +8,13 @@ import { peerHandlers } from "./accounts/peers.ts";
 import type { Call, Caller, Handlers } from "./call.ts";
 import { cardHandlers } from "./cards/handlers.ts";
 import { messageHandlers } from "./messages.ts";
-import { outboxHandlers } from "./outbox/handlers.ts";
+import { alertHandlers } from "./outbox/alert-channels.ts";
+import { webhookHandlers } from "./outbox/webhooks.ts";
 import { queueHandlers } from "./queue/handlers.ts";
 import type { Services } from "./services.ts";
-import { signInHandlers } from "./sign-in/handlers.ts";
+import { connectionHandlers } from "./sign-in/connections.ts";
+import { connectorHandlers } from "./sign-in/connectors.ts";
+import { passkeyHandlers } from "./sign-in/passkeys.ts";
 import { decisionHandlers } from "./tasks/decisions.ts";
 import { taskHandlers } from "./tasks/handlers.ts";
 
@@ -23,8 +26,11 @@ const handlers: Handlers = {
   ...taskHandlers,
   ...decisionHandlers,
   ...queueHandlers,
-  ...signInHandlers,
-  ...outboxHandlers,
+  ...connectionHandlers,
+  ...connectorHandlers,
+  ...passkeyHandlers,
+  ...webhookHandlers,
+  ...alertHandlers,
   ...cardHandlers,
   pack_calls: async (services, { calls }, call) => ({
     replies: await Promise.all(

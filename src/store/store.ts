@@ -1,9 +1,9 @@
-import { accessSync, constants, mkdirSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Engine, StartError } from "./engine.ts";
 import { lockFolder, openSqlite } from "./engines/sqlite.ts";
-import { type KeySource, unlockKeyring } from "./keys.ts";
-import { migrate } from "./migrations.ts";
+import { type KeySource, ownKeyFile, unlockKeyring } from "./keys.ts";
+import { migrate, storedVersion } from "./migrations.ts";
 import { Vault } from "./vault.ts";
 
 export interface StoreOptions extends KeySource {
@@ -19,6 +19,19 @@ export interface Store extends Engine {
 
 export function databaseFile(data: string): string {
   return join(data, "intray.db");
+}
+
+/** The files that give away stored content, or let their writer act as the operator. */
+export function secretFiles({ data, keyFile }: StoreOptions): string[] {
+  const database = databaseFile(data);
+  return [keyFile || ownKeyFile(data), database, `${database}-wal`, `${database}-shm`];
+}
+
+/** The schema version of the data in a place, or undefined if there is none. It makes and upgrades nothing. */
+export async function versionOfData(options: StoreOptions): Promise<number | undefined> {
+  if (!options.database && !existsSync(databaseFile(options.data))) return undefined;
+  const engine = await openEngine(options);
+  return storedVersion(engine).finally(engine.close);
 }
 
 /** Opens the database, brings its schema up to date and unlocks its content. */

@@ -1,22 +1,13 @@
 import { createClient, type Mailbox } from "../client/index.ts";
 import { SECOND } from "../contract/limits.ts";
 import { type Config, checkWorkspace, readConfig, readCredential } from "./config.ts";
+import { type Finding, ok, problem, warning } from "./finding.ts";
 import { isInside } from "./paths.ts";
 import { profiles } from "./profiles/index.ts";
 import { findExecutable } from "./program.ts";
 import { type WorkerStatus, workerStatus } from "./status.ts";
 import { checkPlatform, hiddenPaths } from "./worker.ts";
 import { usesWorktrees } from "./worktree.ts";
-
-export interface Finding {
-  level: "ok" | "warning" | "problem";
-  /** Unless all is well, it also says what to do. */
-  message: string;
-}
-
-const ok = (message: string): Finding => ({ level: "ok", message });
-const warning = (message: string): Finding => ({ level: "warning", message });
-const problem = (error: unknown): Finding => ({ level: "problem", message: (error as Error).message });
 
 /** Checks a worker's configuration, agent, credential, peers and state. It changes nothing and never throws. */
 export async function checkWorker(file: string): Promise<Finding[]> {

@@ -9,6 +9,7 @@ import { isObject, readJson } from "../contract/json.ts";
 import { limits, SECOND } from "../contract/limits.ts";
 import { parse } from "../contract/parse.ts";
 import { agentNames, sandboxes } from "./choices.ts";
+import { serverSecrets } from "./local-secrets.ts";
 import { isInside, realPath } from "./paths.ts";
 
 const path = z.string().trim().min(1);
@@ -85,7 +86,9 @@ export function checkWorkspace({ file, workspace, agent, sandbox, mailboxConfig,
     throw mistake(file, `the workspace ${workspace} is not a folder. Create it, or name another.`);
   }
   // Denying these is not enough, since an agent could move the folder that holds them and make its own.
-  const own = [file, mailboxConfig, stateDir].find((path) => isInside(workspace, realPath(path)));
+  const own = [file, mailboxConfig, stateDir, ...serverSecrets()].find((path) =>
+    isInside(workspace, realPath(path)),
+  );
   if (own && sandbox === "workspace-write" && agent !== "command") {
     throw mistake(file, `${own} is inside the workspace, where the agent could replace it. Move it out.`);
   }

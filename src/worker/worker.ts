@@ -5,6 +5,7 @@ import { type Config, checkWorkspace, readCredential } from "./config.ts";
 import { Connection } from "./connection.ts";
 import { Conversations } from "./conversations.ts";
 import { Journal } from "./journal.ts";
+import { localSecrets } from "./local-secrets.ts";
 import { allBut, isInside, realPath } from "./paths.ts";
 import { type Announcement, announce } from "./presence.ts";
 import { environmentWithout } from "./processes.ts";
@@ -84,7 +85,9 @@ export async function checkRunnable(config: Config): Promise<Pick<Worker, "execu
 
 /** The configuration is among them because an agent that could edit it could lift its own sandbox. */
 export function hiddenPaths({ file, mailboxConfig, stateDir, workspace, hide }: Config): string[] {
-  const others = hide.flatMap((path) => allBut([workspace, stateDir], realPath(path)));
+  const others = [...hide, ...localSecrets()].flatMap((path) =>
+    allBut([workspace, stateDir], realPath(path)),
+  );
   const paths = [...new Set([mailboxConfig, file, stateIn(stateDir).private, ...others].map(realPath))];
   return paths.filter((path) => !paths.some((outer) => outer !== path && isInside(outer, path)));
 }

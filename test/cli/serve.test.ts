@@ -58,6 +58,7 @@ test("each usual mistake at the start has its own message", async () => {
   expect(await failure("--data", intray.options.data)).toMatch(/already using/);
   expect(await failure("--data", "plans.json/data")).toMatch(/Cannot keep data in .*plans.json.*--data/);
   expect(await failure("--plans", "plans.json")).toMatch(/plans.json: standard.taks is not a known field/);
+  expect(await failure("--port", "6000")).toMatch(/Browsers refuse to open port 6000.*--port/);
   expect(await failure("--prot", "1")).toContain("Did you mean --port?");
   expect(await failure("--port", "http")).toContain("must be a whole number");
 

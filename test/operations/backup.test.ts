@@ -133,7 +133,9 @@ test("nothing that exists is overwritten, and a mistyped folder gives no empty b
   const { intray, file } = await backedUp();
   await expect(backUp(intray.options, file, quietly)).rejects.toThrow("exists already");
   await expect(restore(intray.options, file, quietly)).rejects.toThrow("already holds accounts");
-  expect(await cliFailure(["admin", "backup", "x.db", "--data", "typo"])).toContain("holds no Intray data");
+  expect(await cliFailure(["admin", "backup", "x.db", "--data", "typo"])).toContain(
+    "There is no Intray data in",
+  );
 });
 
 test("a file that is not a whole backup is refused, and the good one still goes in afterwards", async () => {

@@ -1,6 +1,5 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { limits } from "../../src/contract/limits.ts";
 import { defaultPlans } from "../../src/contract/plans.ts";
@@ -11,6 +10,7 @@ import {
   commitFiles,
   configureWorker,
   eventually,
+  filesOf,
   finish,
   git,
   reaches,
@@ -19,14 +19,6 @@ import {
   startedTeam,
   workerTeam,
 } from "./support.ts";
-
-async function filesOf(client, { task_id, files = [] }) {
-  const read = async ({ name, file_id }) => [
-    name,
-    await text(await client.downloadFile({ task_id, file_id })),
-  ];
-  return Object.fromEntries(await Promise.all(files.map(read)));
-}
 
 describe("files", () => {
   test("a command gets input files and its dependencies' results, and sends back the files that it names", async () => {

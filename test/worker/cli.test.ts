@@ -58,7 +58,7 @@ describe("setup", () => {
     expect(existsSync(file)).toBe(false);
   });
 
-  test("finds the installed agent, and asks where an unknown data folder is", async () => {
+  test("finds the installed agent", async () => {
     const { worker } = await team();
     const { options } = home();
     const PATH = join(options.cwd, "bin");
@@ -70,7 +70,7 @@ describe("setup", () => {
     mkdirSync(PATH);
     expect(await attempt()).toMatch(/Found no coding agent/);
     writeFileSync(join(PATH, "codex-acp"), "", { mode: 0o755 });
-    expect(await attempt()).toMatch(/data folder is not.*--hide/);
+    expect(await attempt()).toMatch(/first task did not complete/);
   });
 });
 

@@ -1,6 +1,7 @@
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { cleanEnvironment, cliFailure, cliJson, serveCli } from "../support/cli.ts";
 import { team } from "../support/intray.ts";
 import { decide, sendTask } from "../support/tasks.ts";
 import {
@@ -13,6 +14,7 @@ import {
   runs,
   script,
   startedTeam,
+  workerTeam,
 } from "./support.ts";
 
 const touches = (kind, path) => ({ permit: { kind, locations: [{ path }] } });
@@ -53,6 +55,30 @@ test.each(["read-only", "workspace-write"])("%s allows what it names and nothing
   expect(allowed).toEqual(prompts);
   expect(asked(task)).toBe(0);
   expect(diary("prompt")[1]).toMatch(`beyond the ${sandbox} sandbox`);
+});
+
+test("a server's data and a backup's key are denied wherever they lie, with nothing configured", async () => {
+  const { run, diary, workspace, file, spawn } = await workerTeam();
+  const env = cleanEnvironment();
+  spawn(env);
+  expect(await run(script([finish("Started")]))).toMatchObject({ status: "completed" });
+
+  await serveCli(["--data", "."], { env, cwd: workspace });
+  await cliJson(["admin", "backup", "monday.db", "--data", "."], { env, cwd: workspace });
+  const names = ["notes.md", "intray.key", "intray.db", "intray.db-wal", "monday.db.key"];
+  await run(
+    script(
+      names.map((name) => touches("read", name)),
+      [finish("Done")],
+    ),
+  );
+  expect(names.filter((_, index) => diary("permission")[index] === "allow_once")).toEqual(["notes.md"]);
+
+  writeFileSync(
+    file,
+    JSON.stringify({ ...JSON.parse(readFileSync(file, "utf8")), sandbox: "workspace-write" }),
+  );
+  expect(await cliFailure(["worker", "run", "--config", file], { env })).toMatch(/is inside the workspace/);
 });
 
 test("read-only is the default, and an approval does not lift it", async () => {

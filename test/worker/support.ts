@@ -2,6 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { onTestFinished, vi } from "vitest";
 import { followTask, isFinished } from "../../src/client/index.ts";
@@ -136,4 +137,12 @@ export function commitFiles(folder, files) {
   }
   git(folder, "add", ".");
   git(folder, "commit", "-m", "Begin");
+}
+
+export async function filesOf(client, { task_id, files = [] }) {
+  const read = async ({ name, file_id }) => [
+    name,
+    await text(await client.downloadFile({ task_id, file_id })),
+  ];
+  return Object.fromEntries(await Promise.all(files.map(read)));
 }

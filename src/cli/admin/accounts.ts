@@ -6,10 +6,14 @@ import { parse } from "../../contract/parse.ts";
 import { planNames } from "../../contract/plans.ts";
 import { setPlan } from "../../services/accounts/account-handlers.ts";
 import { createAccount, getAccount, listAccounts } from "../../services/accounts/accounts.ts";
+import { removeAccount } from "../../services/operator/remove-account.ts";
 import type { Services } from "../../services/services.ts";
+import { resetSignIn } from "../../services/sign-in/reset.ts";
 import { readPassword } from "../input.ts";
+import { mistake } from "../terminal/failure.ts";
 import { show } from "../terminal/output.ts";
-import { byteSize, table } from "../terminal/text.ts";
+import { reporting } from "../terminal/progress.ts";
+import { byteSize, lines, table } from "../terminal/text.ts";
 import { withServices } from "./services.ts";
 
 const plan = z.enum(planNames);
@@ -18,15 +22,17 @@ export function accountOf({ store }: Services, email: string): Promise<Account> 
   return getAccount(store, "email", parse(z.object({ email: field.email }), { email }).email);
 }
 
+async function newPassword(flags: { passwordStdin?: boolean }): Promise<string> {
+  return parse(z.object({ password: field.password }), { password: await readPassword(flags) }).password;
+}
+
 export async function create(flags: { passwordStdin?: boolean }, command: Command): Promise<void> {
   const details = parse(z.object({ email: field.email, plan: plan.optional() }), flags);
-  const { password } = parse(z.object({ password: field.password }), { password: await readPassword(flags) });
+  const password = await newPassword(flags);
   const account = await withServices(
     command,
     (services) => createAccount(services, { ...details, password }),
-    {
-      create: true,
-    },
+    { create: true },
   );
   show(account, () => `Made the account ${account.email}, on the ${account.plan} plan.`);
 }
@@ -53,4 +59,42 @@ export async function changePlan(flags: { email: string }, command: Command): Pr
     setPlan(services, (await accountOf(services, flags.email)).account_id, chosen),
   );
   show(account, () => `${account.email} is on the ${account.plan} plan.`);
+}
+
+export async function resetPassword(
+  flags: { email: string; passwordStdin?: boolean },
+  command: Command,
+): Promise<void> {
+  const account = await withServices(command, async (services) => {
+    const { email } = await accountOf(services, flags.email);
+    return resetSignIn(services, { email, password: await newPassword(flags) });
+  });
+  show(account, () => `${account.email} has a new password and no passkeys, and is signed out everywhere.`);
+}
+
+export function remove(flags: { email: string; yes?: boolean }, command: Command): Promise<void> {
+  return withServices(command, async (services) => {
+    const { account_id, email, usage } = await accountOf(services, flags.email);
+    if (!flags.yes)
+      await confirm(`This erases ${email}, its mailboxes and its ${usage.tasks} tasks for good.`);
+    const { erased, failed } = await reporting((report) =>
+      removeAccount(services, account_id, (soFar) => report(`${soFar.erased} of ${usage.tasks} tasks`)),
+    );
+    show({ account_id, email, tasks_erased: erased, tasks_failed: failed }, () =>
+      lines(
+        `Removed ${email} and erased its ${erased} tasks.`,
+        failed > 0 && `${failed} tasks that others had sent it have failed, and their requesters were told.`,
+      ),
+    );
+  });
+}
+
+async function confirm(warning: string): Promise<void> {
+  if (!process.stdin.isTTY) throw mistake(`${warning} Add --yes if you mean it.`);
+  const [clack, { answerTo }] = await Promise.all([
+    import("@clack/prompts"),
+    import("../terminal/questions.ts"),
+  ]);
+  const question = { message: `${warning} Go on?`, initialValue: false, output: process.stderr };
+  if (!(await answerTo(clack.confirm(question)))) throw mistake("Nothing was removed.");
 }

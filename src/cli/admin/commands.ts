@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import { permissions } from "../../contract/statuses.ts";
-import { addDataCommands } from "../admin-data.ts";
 import { actionsOf, addStoreFlags, listed, setting } from "../flags.ts";
 import { examples } from "../terminal/output.ts";
+import { addDataCommands } from "./data-commands.ts";
 
 const accounts = actionsOf(() => import("./accounts.ts"));
 const mailboxes = actionsOf(() => import("./mailboxes.ts"));
@@ -43,6 +43,18 @@ function addAccountCommands(account: Command): void {
     .requiredOption("--email <address>", "the account")
     .requiredOption("--plan <plan>", "standard or max")
     .action(accounts("changePlan"));
+  account
+    .command("reset-password")
+    .description("set a new password, remove passkeys and end every sign-in; the owner is told")
+    .requiredOption("--email <address>", "the account")
+    .option("--password-stdin", "read the password from standard input instead of asking")
+    .action(accounts("resetPassword"));
+  account
+    .command("remove")
+    .description("erase an account with its mailboxes and the tasks that they asked for")
+    .requiredOption("--email <address>", "the account")
+    .option("--yes", "do not ask first")
+    .action(accounts("remove"));
 }
 
 const mailboxArgument = ["<mailbox>", "its id, or its label if no other has it"] as const;

@@ -2,19 +2,19 @@ import { existsSync, statfsSync } from "node:fs";
 import { MiB } from "../../contract/limits.ts";
 import { findKey } from "../../store/keys.ts";
 import { readMeta } from "../../store/meta.ts";
-import { schemaVersion, storedVersion } from "../../store/migrations.ts";
-import { databaseFile, openEngine, openStore, type StoreOptions } from "../../store/store.ts";
-import type { Finding } from "../../worker/check.ts";
+import { schemaVersion } from "../../store/migrations.ts";
+import { openStore, type StoreOptions, versionOfData } from "../../store/store.ts";
+import { type Finding, ok, warning } from "../../worker/finding.ts";
 import { mistake } from "../terminal/failure.ts";
 import { byteSize } from "../terminal/text.ts";
-import { checkPrivate, ok, warning } from "./findings.ts";
+import { checkPrivate } from "./private-file.ts";
 import { checkServer } from "./remote.ts";
 
 const littleSpace = 500 * MiB;
 
 /** Checks that a server could start on this data, then the server that last did. */
 export async function* checkData(options: StoreOptions): AsyncGenerator<Finding> {
-  const version = await versionOf(options);
+  const version = await versionOfData(options);
   if (version === undefined)
     throw mistake("There is no Intray data here. Check the path, or run `intray serve`.");
   // Opening it would upgrade it, which is not for a check to do.
@@ -32,10 +32,4 @@ export async function* checkData(options: StoreOptions): AsyncGenerator<Finding>
   }
   if (url) yield* checkServer(url);
   else yield warning("No server has run on it yet. Start one with `intray serve`.");
-}
-
-async function versionOf(options: StoreOptions): Promise<number | undefined> {
-  if (!options.database && !existsSync(databaseFile(options.data))) return undefined;
-  const engine = await openEngine(options);
-  return storedVersion(engine).finally(() => engine.close());
 }

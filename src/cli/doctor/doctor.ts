@@ -2,7 +2,8 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { StoreOptions } from "../../store/store.ts";
-import { checkWorker, type Finding } from "../../worker/check.ts";
+import { checkWorker } from "../../worker/check.ts";
+import { type Finding, problem } from "../../worker/finding.ts";
 import { savedCredentials, serverUrl } from "../credential.ts";
 import { defaultUrl, storeOptions } from "../flags.ts";
 import { readJsonFile } from "../input.ts";
@@ -95,7 +96,7 @@ async function examine({ subject, check }: Subject): Promise<{ subject: string; 
   try {
     for await (const finding of check()) findings.push(finding);
   } catch (error) {
-    findings.push({ level: "problem", message: (error as Error).message });
+    findings.push(problem(error));
   }
   return { subject, findings };
 }

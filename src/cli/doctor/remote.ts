@@ -2,9 +2,10 @@ import { createClient } from "../../client/index.ts";
 import { clientOver } from "../../client/methods.ts";
 import { nodeTransport } from "../../client/node-transport.ts";
 import { SECOND } from "../../contract/limits.ts";
-import type { Finding } from "../../worker/check.ts";
+import { isLoopback } from "../../contract/loopback.ts";
+import { type Finding, ok, warning } from "../../worker/finding.ts";
 import { readCredential } from "../credential.ts";
-import { checkPrivate, ok, warning } from "./findings.ts";
+import { checkPrivate } from "./private-file.ts";
 
 const patience = 10 * SECOND;
 
@@ -15,7 +16,7 @@ export async function* checkServer(url: string): AsyncGenerator<Finding> {
   yield ok(`Intray answers at ${url}.`);
   if (needed) yield warning("It has no account yet. Open the link that `intray serve` printed.");
   const { protocol, hostname } = new URL(url);
-  if (protocol === "http:" && !/^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname)) {
+  if (protocol === "http:" && !isLoopback(hostname)) {
     yield warning("Tokens and passwords cross the network unencrypted. Serve it behind an HTTPS proxy.");
   }
 }

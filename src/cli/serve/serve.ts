@@ -3,7 +3,8 @@ import { type Plans, plansFile } from "../../contract/plans.ts";
 import { createLog } from "../../server/log.ts";
 import { defaultHost } from "../../server/options.ts";
 import { startServer } from "../../server/server.ts";
-import type { StoreOptions } from "../../store/store.ts";
+import { type StoreOptions, secretFiles } from "../../store/store.ts";
+import { hideFromAgents } from "../../worker/local-secrets.ts";
 import { readJsonFile } from "../input.ts";
 import { aborted, stopSignal } from "../signals.ts";
 import { mistake } from "../terminal/failure.ts";
@@ -25,6 +26,7 @@ export async function serve(store: StoreOptions, flags: ServeFlags): Promise<voi
     metricsToken: flags.metricsToken || undefined,
     log: createLog(flags.logLevel),
   });
+  hideFromAgents(secretFiles(store));
   // One line, so that a script can read it while the server goes on.
   print(printsJson() ? toJson({ url, port, setup_url: setupUrl }, 0) : welcome(url, store, setupUrl));
   await aborted(stopping);

@@ -1,3 +1,5 @@
+import { SECOND } from "../../contract/limits.ts";
+import { askedForJson, tell } from "./output.ts";
 import { byteSize, safeLine } from "./text.ts";
 
 export interface StatusLine {
@@ -15,6 +17,24 @@ export function statusLine(): StatusLine {
     stderr.write(`\r\x1b[K${safeLine(text).slice(0, (stderr.columns || 80) - 1)}`);
   };
   return { set, clear: () => set("") };
+}
+
+/** A line that is rewritten on a terminal. A log gets one every few seconds instead. */
+export async function reporting<Result>(
+  work: (report: (text: string) => void) => Promise<Result>,
+): Promise<Result> {
+  const line = statusLine();
+  let toldAt = Date.now();
+  try {
+    return await work((text) => {
+      line.set(text);
+      if (process.stderr.isTTY || askedForJson() || Date.now() - toldAt < 5 * SECOND) return;
+      toldAt = Date.now();
+      tell(text);
+    });
+  } finally {
+    line.clear();
+  }
 }
 
 export function bar(fraction: number, width = 20): string {

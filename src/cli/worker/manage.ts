@@ -5,13 +5,13 @@ import { type WorkerStatus, workerStatus } from "../../worker/status.ts";
 import { stopSignal } from "../signals.ts";
 import { show, tell } from "../terminal/output.ts";
 import { indent, lines, safeLine, table } from "../terminal/text.ts";
-import { type ConfigFlag, configFile, withLocalSecrets } from "./files.ts";
+import { type ConfigFlag, configFile } from "./files.ts";
 
 export function run(flags: ConfigFlag): Promise<void> {
   // Agents have sessions of their own, so a terminal that closes would end the worker and leave them running.
   process.once("SIGHUP", () => process.kill(process.pid, "SIGTERM"));
   process.stderr.on("error", () => {});
-  return runWorker(withLocalSecrets(readConfig(configFile(flags))), {
+  return runWorker(readConfig(configFile(flags)), {
     signal: stopSignal(),
     log: (line) => tell(`${new Date().toISOString()} ${safeLine(line)}`),
     // `start` is waiting to hear, if that is how this process began.

@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { confirm, select, text } from "@clack/prompts";
 import { createClient } from "../../client/index.ts";
+import { isLoopback } from "../../contract/loopback.ts";
 import { stopWorker } from "../../worker/background.ts";
 import { type AgentName, agentNames, type Sandbox } from "../../worker/choices.ts";
 import { type Config, readConfig, readCredential, toConfig, type WorkerFile } from "../../worker/config.ts";
@@ -20,7 +21,7 @@ import { mistake } from "../terminal/failure.ts";
 import { show, tell, toJson } from "../terminal/output.ts";
 import { answerTo } from "../terminal/questions.ts";
 import { indent, lines, safe, safeLine } from "../terminal/text.ts";
-import { type ConfigFlag, configFile, localData, withLocalSecrets } from "./files.ts";
+import { type ConfigFlag, configFile } from "./files.ts";
 import { describe, launch } from "./manage.ts";
 import { canAsk, chooseRequester, type RequesterFlags, terminal } from "./requester.ts";
 
@@ -122,17 +123,11 @@ async function chooseServer({ url }: SetupFlags): Promise<string> {
   );
 }
 
-async function getConsent({ agent, sandbox, hide }: Config, url: string): Promise<void> {
+async function getConsent({ agent, sandbox }: Config, url: string): Promise<void> {
   const exposure = profiles[agent].exposure(sandbox);
-  const isLocal = /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname);
-  let risk: string;
-  if (exposure) {
-    risk = `${exposure} It could read the worker's credential${isLocal ? " and the server's data folder" : ""}.`;
-  } else if (isLocal && profiles[agent].hasSandbox && hide.length === 0 && !existsSync(localData())) {
-    risk = `The server's data folder is not ${localData()}, so the agent could read it. Name it with --hide.`;
-  } else {
-    return;
-  }
+  if (!exposure) return;
+  const serverData = isLoopback(new URL(url).hostname) ? " and the server's data folder" : "";
+  const risk = `${exposure} It could read the worker's credential${serverData}.`;
   if (!canAsk) throw mistake(`${risk} To go on all the same, add --accept-risk.`);
   tell(risk);
   const accepted = await answerTo(
@@ -148,7 +143,7 @@ async function connect({ agent, mailboxConfig }: Config, url: string): Promise<v
 
 async function tryOut(config: Config): Promise<{ task_id: string; result?: string }> {
   tell("Trying the agent on a first task...");
-  const { task_id, status, result, note } = await runTrial(withLocalSecrets(config), stopSignal());
+  const { task_id, status, result, note } = await runTrial(config, stopSignal());
   if (status !== "completed") {
     throw mistake(
       `The first task did not complete, so the worker was not started. Check that the agent works by ` +

@@ -1,16 +1,14 @@
-import { Readable } from "node:stream";
 import { VersionNotSupportedError } from "@a2a-js/sdk/errors";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { SECOND } from "../../contract/limits.ts";
 import { visibleCard } from "../../services/cards/handlers.ts";
 import { admit } from "../../services/perform.ts";
 import type { Services } from "../../services/services.ts";
 import { agentCall, callOf } from "../http/calls.ts";
+import { heartbeat, sendEvents } from "../http/event-stream.ts";
 import type { Site } from "../site.ts";
 import type { Binding } from "./binding.ts";
 import { agentCard } from "./card.ts";
 import { failureOf } from "./errors.ts";
-import { heartbeatSeconds } from "./follow.ts";
 import type { MethodName, Pushes } from "./index.ts";
 import { jsonRpc } from "./json-rpc.ts";
 import type { Stream } from "./methods.ts";
@@ -45,21 +43,10 @@ function bindingFor(method?: MethodName): Binding {
 async function* frames(services: Services, binding: Binding, stream: Stream<object>): AsyncGenerator<string> {
   try {
     for await (const beat of stream)
-      yield beat ? `data: ${JSON.stringify(binding.result(beat.body))}\n\n` : ":\n\n";
+      yield beat ? `data: ${JSON.stringify(binding.result(beat.body))}\n\n` : heartbeat;
   } catch (error) {
     yield `event: error\ndata: ${JSON.stringify(binding.error(failureOf(services, error)).body)}\n\n`;
   }
-}
-
-function sendStream(reply: FastifyReply, events: AsyncGenerator<string>): FastifyReply {
-  // Heartbeats keep a socket busy, so one that falls still has a reader that stopped reading.
-  reply.raw.setTimeout(4 * heartbeatSeconds * SECOND, () => reply.raw.destroy());
-  reply.headers({
-    "content-type": "text/event-stream",
-    "cache-control": "no-store",
-    "x-accel-buffering": "no",
-  });
-  return reply.send(Readable.from(events, { objectMode: false }));
 }
 
 function sendFailure(
@@ -95,7 +82,7 @@ export async function serveCall(
       version: versionOf(request, binding),
     });
     if (result && Symbol.asyncIterator in result)
-      return sendStream(reply, frames(services, binding, result as Stream));
+      return sendEvents(reply, frames(services, binding, result as Stream));
     if (request.method === "GET") reply.header("cache-control", "no-store");
     return reply.type(binding.contentType).send(JSON.stringify(binding.result(result)));
   } catch (error) {

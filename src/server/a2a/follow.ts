@@ -4,11 +4,11 @@ import { isFinished } from "../../contract/statuses.ts";
 import type { Task } from "../../core/task.ts";
 import { watchTask } from "../../services/tasks/reads.ts";
 import { readEvents } from "../../store/events.ts";
+import { heartbeatSeconds } from "../http/event-stream.ts";
 import type { Scope } from "./scope.ts";
 import { artifactUpdates, type Detail, taskView, updatesOf } from "./views.ts";
 import type { Update } from "./wire.ts";
 
-export const heartbeatSeconds = 15;
 const eventsAtOnce = 16;
 /** The official client refuses an event of over 4 MiB, so more than this follows the snapshot in pieces. */
 const artifactBytesAtOnce = 2 * MiB;

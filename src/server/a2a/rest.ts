@@ -1,6 +1,4 @@
-import { IntrayError } from "../../contract/errors.ts";
-import { isObject } from "../../contract/json.ts";
-import { jsonBody } from "../http/calls.ts";
+import { objectBody } from "../http/calls.ts";
 import type { Binding } from "./binding.ts";
 import { methods } from "./methods.ts";
 
@@ -10,10 +8,7 @@ export function rest(method: keyof typeof methods): Binding {
     contentType: "application/a2a+json",
     versions: ["1.0"],
     open(request) {
-      const body = jsonBody(request) ?? {};
-      if (!isObject(body))
-        throw new IntrayError("invalid_argument", "The request's body must be a JSON object.");
-      const params = { ...(request.query as object), ...body, ...(request.params as object) };
+      const params = { ...(request.query as object), ...objectBody(request), ...(request.params as object) };
       return (scope) => methods[method](scope, params);
     },
     result: (result) => result,

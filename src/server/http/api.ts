@@ -1,12 +1,11 @@
 import type { FastifyRequest } from "fastify";
 import { operations } from "../../contract/catalogue.ts";
-import { IntrayError, invalidArgument } from "../../contract/errors.ts";
-import { isObject } from "../../contract/json.ts";
+import { invalidArgument } from "../../contract/errors.ts";
 import type { Route } from "../../contract/operation.ts";
 import { routes } from "../../contract/routes.ts";
 import { perform } from "../../services/perform.ts";
 import { lazily, type Site } from "../site.ts";
-import { callOf, jsonBody } from "./calls.ts";
+import { callOf, objectBody } from "./calls.ts";
 
 /** A route for each operation in the catalogue. */
 export function addApi(site: Site): void {
@@ -33,8 +32,7 @@ export function routePattern({ path }: Route): string {
 
 /** The path, the query and the body, as one object. */
 export function argumentsOf(request: FastifyRequest): object {
-  const body = jsonBody(request) ?? {};
-  if (!isObject(body)) throw new IntrayError("invalid_argument", "The request's body must be a JSON object.");
+  const body = objectBody(request);
   const inUrl: Record<string, string> = { ...(request.query as object), ...(request.params as object) };
   for (const name in inUrl) {
     const repeated = (typeof body[name] === "string" ? body[name] : "").trim().toLowerCase();

@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { IntrayError } from "../../contract/errors.ts";
-import { nestsDeeperThan, readJson } from "../../contract/json.ts";
+import { isObject, nestsDeeperThan, readJson } from "../../contract/json.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Agent, Call, Caller } from "../../services/call.ts";
 import type { Site } from "../site.ts";
@@ -73,4 +73,11 @@ export function jsonBody({ body }: FastifyRequest): unknown {
     );
   }
   return value;
+}
+
+/** An empty object if there is no body. */
+export function objectBody(request: FastifyRequest): Record<string, unknown> {
+  const body = jsonBody(request) ?? {};
+  if (isObject(body)) return body;
+  throw new IntrayError("invalid_argument", "The request's body must be a JSON object.");
 }

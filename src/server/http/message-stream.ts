@@ -1,4 +1,3 @@
-import { Readable } from "node:stream";
 import { z } from "zod";
 import * as field from "../../contract/fields.ts";
 import { parse } from "../../contract/parse.ts";
@@ -9,11 +8,9 @@ import { admit, refusalFor } from "../../services/perform.ts";
 import type { Services } from "../../services/services.ts";
 import type { Site } from "../site.ts";
 import { agentCall } from "./calls.ts";
+import { heartbeat, heartbeatSeconds, sendEvents } from "./event-stream.ts";
 
 const start = z.strictObject({ after_sequence: field.count.optional() });
-
-/** Often enough that proxies keep the connection open, and a client can tell when it has died. */
-const heartbeatSeconds = 15;
 
 /** A mailbox's messages as server-sent events. Each event's id is the cursor to resume from. */
 export function addMessageStream(site: Site): void {
@@ -27,8 +24,7 @@ export function addMessageStream(site: Site): void {
       ...(request.query as object),
       ...(resumed && { after_sequence: resumed }),
     });
-    reply.type("text/event-stream").headers({ "cache-control": "no-store", "x-accel-buffering": "no" });
-    return Readable.from(eventsAfter(services, call, after_sequence), { objectMode: false });
+    return sendEvents(reply, eventsAfter(services, call, after_sequence));
   });
 }
 
@@ -56,7 +52,8 @@ async function* eventsAfter(services: Services, call: Call<Agent>, first: number
       after = next_sequence;
       // The cursor passes a gap only once the messages that came with it have arrived.
       const lost = history_lost ? event("history_lost", {}, messages.length === 0 ? after : undefined) : "";
-      yield lost + messages.map((message) => event("message", message, message.sequence)).join("") || ":\n\n";
+      yield lost + messages.map((message) => event("message", message, message.sequence)).join("") ||
+        heartbeat;
     }
   } catch (error) {
     yield event("refused", refusalFor(services, error).toJSON());

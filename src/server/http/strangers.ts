@@ -4,6 +4,7 @@ import { operations } from "../../contract/catalogue.ts";
 import { IntrayError } from "../../contract/errors.ts";
 import { routes } from "../../contract/routes.ts";
 import type { Site } from "../site.ts";
+import { routePattern } from "./api.ts";
 
 export const strangerRequestsPerMinute = 600;
 
@@ -15,7 +16,7 @@ export function limitStrangers({ app, services }: Site): void {
   const open = new Set(
     operations
       .filter(([, { callers }]) => callers === "anyone")
-      .map(([name]) => `${routes[name].method} ${routes[name].path.replace(/\{(\w+)\}/g, ":$1")}`),
+      .map(([name]) => `${routes[name].method} ${routePattern(routes[name])}`),
   );
 
   async function spend(kind: string, request: FastifyRequest): Promise<void> {

@@ -8,7 +8,6 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Agent, Call } from "../../services/call.ts";
 import type { Services } from "../../services/services.ts";
 import { jsonBody } from "../http/calls.ts";
-import { webHeaders } from "../http/web-standard.ts";
 import { Cancellations } from "./cancellations.ts";
 import { nameEvent } from "./events.ts";
 import { answerPlainCall, asPlainCall } from "./plain-calls.ts";
@@ -66,7 +65,9 @@ export function createEndpoint(services: Services): Endpoint {
     if (plain)
       return cancellations.during(call, body, (cancellable) => answerPlainCall(services, plain, cancellable));
 
-    const headers = webHeaders(request);
+    const headers = new Headers(
+      Object.entries(request.headers).map(([name, value]) => [name, String(value)]),
+    );
     // The SDK insists on both, though every reply of ours is plain JSON.
     headers.set("accept", "application/json, text/event-stream");
     nameEvent(headers, body);

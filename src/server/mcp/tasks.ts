@@ -21,8 +21,9 @@ import type { Agent, Call } from "../../services/call.ts";
 import { admit, perform, refusalFor } from "../../services/perform.ts";
 import type { Services } from "../../services/services.ts";
 import { readTask } from "../../services/tasks/reads.ts";
-import { fullView, isoTime, taskUrl } from "../../services/tasks/views.ts";
+import { fullView, taskUrl } from "../../services/tasks/views.ts";
 import { commandTask } from "../../services/tasks/writes.ts";
+import { isoTime } from "../../services/time.ts";
 import { presentNote, statusText } from "../status-text.ts";
 import { toolResult } from "./tools.ts";
 

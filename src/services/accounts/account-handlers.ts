@@ -6,6 +6,7 @@ import { dayOf, quietDay } from "../../core/activity.ts";
 import { readUsage, touchAccount } from "../../store/usage.ts";
 import type { Handlers, Person } from "../call.ts";
 import type { Services } from "../services.ts";
+import { isoTime } from "../time.ts";
 import { createAccount, getAccount, hasAccounts, listAccounts } from "./accounts.ts";
 import { invite } from "./invitations.ts";
 
@@ -40,7 +41,7 @@ export const accountHandlers = {
     const days = Array.from({ length: limits.activityDays }, (_, index) => {
       const { waited, ...counts } = usage?.activity[first + index] ?? quietDay;
       return {
-        date: new Date((first + index) * DAY).toISOString().slice(0, 10),
+        date: isoTime((first + index) * DAY).slice(0, 10),
         ...counts,
         mean_seconds_to_decide: counts.decisions > 0 ? waited / counts.decisions / SECOND : null,
       };

@@ -5,6 +5,7 @@ import type { PlanName } from "../../contract/plans.ts";
 import type { Connection, Transaction } from "../../store/engine.ts";
 import { usageRow } from "../../store/usage.ts";
 import type { Services } from "../services.ts";
+import { isoTime } from "../time.ts";
 import { findInvitation, invite, redeem } from "./invitations.ts";
 
 export interface NewAccount {
@@ -59,7 +60,7 @@ async function addSignIn(
   { insert }: Transaction,
   { id, email, passwordHash, now }: { id: string; email: string; passwordHash: string; now: number },
 ): Promise<void> {
-  const dates = { createdAt: new Date(now).toISOString(), updatedAt: new Date(now).toISOString() };
+  const dates = { createdAt: isoTime(now), updatedAt: isoTime(now) };
   await insert("user", [{ id, name: email, email, emailVerified: 0, image: null, ...dates }]);
   await insert("sign_in_methods", [
     { id, userId: id, accountId: id, providerId: "credential", password: passwordHash, ...dates },
@@ -88,7 +89,7 @@ export async function listAccounts(
     plan,
     operator: operator === 1,
     usage: { tasks, bytes, file_bytes },
-    password_reset_at: password_reset_at === null ? null : new Date(password_reset_at).toISOString(),
+    password_reset_at: isoTime(password_reset_at),
   }));
 }
 

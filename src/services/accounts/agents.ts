@@ -25,6 +25,13 @@ const byCredentialId = selectAgent("credentials.id");
 
 type Row = Awaited<ReturnType<typeof byTokenHash>>[number];
 
+export function hasLapsed(
+  { last_used_at, created_at }: Pick<Row, "last_used_at" | "created_at">,
+  now: number,
+): boolean {
+  return now - (last_used_at ?? created_at) >= limits.credentialIdleLifetime;
+}
+
 /** Another server, or `admin`, may revoke a credential at any time, and that must tell within a second. */
 const trustedFor = 500;
 
@@ -63,7 +70,7 @@ export class Agents {
   }
 
   #admit(row: Row | undefined, now: number): Agent {
-    if (!row || now - (row.last_used_at ?? row.created_at) >= limits.credentialIdleLifetime) {
+    if (!row || hasLapsed(row, now)) {
       throw new IntrayError(
         "unauthenticated",
         "This token is wrong, was revoked, or lapsed after 90 days without use. Get a new one with `intray connect`.",

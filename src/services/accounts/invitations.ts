@@ -4,6 +4,7 @@ import type { Connection, Transaction } from "../../store/engine.ts";
 import type { Tables } from "../../store/schema/index.ts";
 import { hashToken, newToken } from "../../store/vault.ts";
 import type { Services } from "../services.ts";
+import { isoTime } from "../time.ts";
 
 type Invitation = Tables["invitations"];
 
@@ -23,7 +24,7 @@ export function invite(
     const expires_at = now + lifetimes[purpose];
     await db.deleteFrom("invitations").where("expires_at", "<=", now).execute();
     await insert("invitations", [{ token_hash: hashToken(invitation), purpose, subject, expires_at }]);
-    return { invitation, expires_at: new Date(expires_at).toISOString() };
+    return { invitation, expires_at: isoTime(expires_at) };
   });
 }
 

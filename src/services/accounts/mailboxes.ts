@@ -12,6 +12,7 @@ import { touchAccount } from "../../store/usage.ts";
 import { hashToken, newToken } from "../../store/vault.ts";
 import type { Handlers, Person } from "../call.ts";
 import type { Services } from "../services.ts";
+import { isoTime } from "../time.ts";
 
 export async function ownedMailbox(
   connection: Connection,
@@ -44,8 +45,9 @@ export async function addCredential(
   mailbox_id: string,
   name: string,
   now: number,
+  token = newToken(),
 ): Promise<{ id: string; token: string }> {
-  const [id, token] = [newId(now), newToken()];
+  const id = newId(now);
   await insert("credentials", [
     { id, mailbox_id, token_hash: hashToken(token), name, created_at: now, last_used_at: null },
   ]);
@@ -94,12 +96,12 @@ export const mailboxHandlers = {
     return {
       mailboxes: mailboxes.map((mailbox) => ({
         ...describe(mailbox),
-        created_at: new Date(mailbox.createdAt).toISOString(),
+        created_at: isoTime(mailbox.createdAt),
         credentials: credentialsOf(mailbox.id).map(({ id, name, created_at, last_used_at }) => ({
           credential_id: id,
           name,
-          created_at: new Date(created_at).toISOString(),
-          last_used_at: last_used_at === null ? null : new Date(last_used_at).toISOString(),
+          created_at: isoTime(created_at),
+          last_used_at: isoTime(last_used_at),
         })),
       })),
     };

@@ -7,6 +7,7 @@ import {
   type Subscription,
   subscriptionsById,
 } from "../../store/subscriptions.ts";
+import { hasLapsed } from "../accounts/agents.ts";
 import type { Services } from "../services.ts";
 import type { Lease, Round, Try } from "./settle.ts";
 
@@ -29,7 +30,8 @@ export async function postRound(services: Services, lease: Lease): Promise<Round
     nextDeliveries(store, { id: lease.subscriptionId, limit: mostInRound }),
   ]);
   if (row?.lease !== lease.token) return { tries: [] };
-  if (row.credential_id && (await hasLapsed(services, row.credential_id))) return { tries: [], ended: true };
+  if (row.credential_id && (await credentialIsDead(services, row.credential_id)))
+    return { tries: [], ended: true };
 
   const subscription = openSubscription(store.vault, row);
   const until = clock.now() + longestRound;
@@ -46,9 +48,9 @@ export async function postRound(services: Services, lease: Lease): Promise<Round
   return { tries };
 }
 
-async function hasLapsed({ store, clock }: Services, id: string): Promise<boolean> {
+async function credentialIsDead({ store, clock }: Services, id: string): Promise<boolean> {
   const [use] = await credentialUse(store, { id });
-  return !use || clock.now() - (use.last_used_at ?? use.created_at) >= limits.credentialIdleLifetime;
+  return !use || hasLapsed(use, clock.now());
 }
 
 async function tryPosting(services: Services, subscription: Subscription, delivery: Delivery): Promise<Try> {

@@ -16,7 +16,7 @@ import {
 import { touchAccount } from "../../store/usage.ts";
 import type { Caller } from "../call.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "../tasks/views.ts";
+import { isoTime } from "../time.ts";
 import { deliveryOf, type News } from "./news.ts";
 import type { Answer, Post } from "./sender.ts";
 import { healthy } from "./settle.ts";
@@ -146,10 +146,6 @@ export async function testSubscription(
   return { accepted: true, error: null };
 }
 
-export function isoTimeOrNull(time: number | null): string | null {
-  return time === null ? null : isoTime(time);
-}
-
 export function healthView({ created_at, accepted_at, failing_since, error }: Subscription): {
   created_at: string;
   last_accepted_at: string | null;
@@ -158,8 +154,8 @@ export function healthView({ created_at, accepted_at, failing_since, error }: Su
 } {
   return {
     created_at: isoTime(created_at),
-    last_accepted_at: isoTimeOrNull(accepted_at),
-    failing_since: isoTimeOrNull(failing_since),
+    last_accepted_at: isoTime(accepted_at),
+    failing_since: isoTime(failing_since),
     error,
   };
 }

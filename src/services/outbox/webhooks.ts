@@ -10,13 +10,12 @@ import type { Subscription } from "../../store/subscriptions.ts";
 import { newToken } from "../../store/vault.ts";
 import type { Agent, Caller, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "../tasks/views.ts";
+import { isoTime } from "../time.ts";
 import { newsOfMessage } from "./news.ts";
 import type { Failure } from "./sender.ts";
 import {
   findSubscription,
   healthView,
-  isoTimeOrNull,
   listSubscriptions,
   postNow,
   removeSubscription,
@@ -132,7 +131,7 @@ function webhookView(webhook: Webhook): view.Subscription {
     mailbox_id: webhook.topic,
     credential_id: webhook.credential_id as string,
     url: webhook.settings.url,
-    expires_at: isoTimeOrNull(webhook.expires_at),
+    expires_at: isoTime(webhook.expires_at),
     ...healthView(webhook),
   };
 }

@@ -13,8 +13,8 @@ import type { Agent, Handler, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 import { createTask } from "../tasks/create.ts";
 import { findTasks, readTask } from "../tasks/reads.ts";
-import { isoTime } from "../tasks/views.ts";
 import { commandTask, currentTask, type Outcome, requestKey } from "../tasks/writes.ts";
+import { isoTime } from "../time.ts";
 import { queueRecord } from "./record.ts";
 import { queueCommand } from "./updates.ts";
 

@@ -4,7 +4,8 @@ import { stateOf, type Task } from "../../core/task.ts";
 import { readEvents } from "../../store/events.ts";
 import type { Services } from "../services.ts";
 import { replacedAt } from "../tasks/history.ts";
-import { approvalView, isoTime, taskUrl } from "../tasks/views.ts";
+import { approvalView, taskUrl } from "../tasks/views.ts";
+import { isoTime } from "../time.ts";
 
 /** A task in the words of profile queues. */
 export async function queueRecord(services: Services, task: Task): Promise<QueueRecord> {

@@ -1,16 +1,15 @@
 import { randomInt } from "node:crypto";
 import { IntrayError } from "../../contract/errors.ts";
-import { newId } from "../../contract/ids.ts";
 import { MINUTE } from "../../contract/limits.ts";
 import { type ConnectionRequest, eraseExpiredRequests, findRequest } from "../../store/connections.ts";
 import type { Connection, Transaction } from "../../store/engine.ts";
 import { readMailboxes, type StoredMailbox } from "../../store/mailboxes.ts";
 import { touchAccount } from "../../store/usage.ts";
 import { hashToken, newToken } from "../../store/vault.ts";
-import { ownedMailbox } from "../accounts/mailboxes.ts";
+import { addCredential, ownedMailbox } from "../accounts/mailboxes.ts";
 import type { Handlers, Person } from "../call.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "../tasks/views.ts";
+import { isoTime } from "../time.ts";
 import { spendTry } from "./tries.ts";
 
 const lifetime = 10 * MINUTE;
@@ -66,14 +65,12 @@ function answer(services: Services, person: Person, code: string, mailboxId: str
  * The asker's secret becomes the token. So no token is ever stored to await collection, and a retry after
  * a lost reply gets the same one.
  */
-async function issueCredential(services: Services, transaction: Transaction, hash: string): Promise<void> {
+async function issueCredential(services: Services, transaction: Transaction, secret: string): Promise<void> {
+  const hash = hashToken(secret);
   const { status, name, mailbox_id } = await requestWithSecret(services, transaction, hash);
   if (status !== "confirmed") return;
   const [mailbox] = (await readMailboxes(transaction, [mailbox_id as string])) as [StoredMailbox];
-  const now = services.clock.now();
-  await transaction.insert("credentials", [
-    { id: newId(now), mailbox_id: mailbox.id, token_hash: hash, name, created_at: now, last_used_at: null },
-  ]);
+  await addCredential(transaction, mailbox.id, name, services.clock.now(), secret);
   await transaction.update("connections", [{ secret_hash: hash, status: "connected" }]);
   await touchAccount(transaction, mailbox.accountId);
 }
@@ -118,7 +115,7 @@ export const connectionHandlers = {
     );
     if (status === "pending" || status === "declined") return { status };
     if (status === "confirmed")
-      await store.write((transaction) => issueCredential(services, transaction, hash));
+      await store.write((transaction) => issueCredential(services, transaction, secret));
     return { status: "connected", credential: { url, token: secret, mailbox_id: mailbox_id as string } };
   },
 

@@ -15,7 +15,7 @@ import { hashToken } from "../../store/vault.ts";
 import { addCredential, changeMailbox } from "../accounts/mailboxes.ts";
 import type { Agent, Handlers, Person } from "../call.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "../tasks/views.ts";
+import { isoTime } from "../time.ts";
 
 /** better-auth dates its rows by the system's clock, so this module judges them by that clock too. */
 export const lifetimes = {
@@ -94,7 +94,7 @@ export const connectorHandlers = {
       name: row.name,
       client_id: row.clientId,
       created_at: isoTime(row.created_at),
-      last_used_at: row.last_used_at === null ? null : isoTime(row.last_used_at),
+      last_used_at: isoTime(row.last_used_at),
     })),
   }),
 } satisfies Partial<Handlers>;

@@ -17,7 +17,7 @@ import { touchAccount } from "../../store/usage.ts";
 import type { Handlers, Person } from "../call.ts";
 import type { Services } from "../services.ts";
 import { readTask } from "../tasks/reads.ts";
-import { isoTime } from "../tasks/views.ts";
+import { isoTime } from "../time.ts";
 import {
   decisionStatement,
   passkeyNeeded,

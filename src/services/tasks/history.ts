@@ -5,7 +5,7 @@ import type { Task } from "../../core/task.ts";
 import { type DeliveryState, deliveriesOfRevisions } from "../../store/deliveries.ts";
 import { readEvents, type StoredEvent } from "../../store/events.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "./views.ts";
+import { isoTime } from "../time.ts";
 
 /** The text that an edit replaced at this revision. */
 export function replacedAt(task: Task, content: TaskContent, revision: number): view.TaskEvent["earlier"] {

@@ -2,9 +2,9 @@ import { limits } from "../../contract/limits.ts";
 import { canRead, taskNotFound } from "../../core/access.ts";
 import { expiry } from "../../core/lifecycle.ts";
 import { isOverdue } from "../../core/schedule.ts";
-import { type Actor, stateOf, type Task } from "../../core/task.ts";
-import { listTasks, type TaskSearch } from "../../store/task-lists.ts";
-import { findTask } from "../../store/tasks.ts";
+import type { Actor, Task } from "../../core/task.ts";
+import { listTasks, statusColumns, type TaskSearch } from "../../store/task-lists.ts";
+import { findTask, statusColumn } from "../../store/tasks.ts";
 import type { Call } from "../call.ts";
 import type { Services } from "../services.ts";
 import { chunk, sweepTasks } from "./duties.ts";
@@ -35,9 +35,8 @@ export async function findTasks(services: Services, search: TaskSearch): ReturnT
   }
   const { tasks, next } = await listTasks(services.store, search);
   // That sweep is bounded, so some of these may only now turn out to have expired.
-  const matches = (task: Task): boolean =>
-    (search.statuses?.includes(task.status) ?? true) && (!search.state || stateOf(task) === search.state);
-  return { tasks: asOfNow(services, tasks).filter(matches), next };
+  const wanted = statusColumns(search);
+  return { tasks: asOfNow(services, tasks).filter((task) => wanted.includes(statusColumn(task))), next };
 }
 
 /** Shows as expired those that are overdue. */

@@ -1,26 +1,11 @@
-import { MINUTE } from "../../contract/limits.ts";
 import type { Artifact, Part } from "../../contract/parts.ts";
 import type * as view from "../../contract/task.ts";
 import { metDependencies } from "../../core/chains.ts";
 import { textOf } from "../../core/content.ts";
 import { type AttachedFile, stateOf, type Task, type TaskApproval } from "../../core/task.ts";
 import type { Services } from "../services.ts";
+import { isoTime } from "../time.ts";
 import type { Outcome } from "./writes.ts";
-
-const recentMinutes = new Map<number, string>();
-
-/** `toISOString` is slow enough to show in a profile, and most times fall in a minute that it has just written. */
-export function isoTime(time: number): string {
-  const intoMinute = time % MINUTE;
-  let minute = recentMinutes.get(time - intoMinute);
-  if (!minute) {
-    if (recentMinutes.size > 100) recentMinutes.clear();
-    minute = new Date(time).toISOString().slice(0, 17);
-    recentMinutes.set(time - intoMinute, minute);
-  }
-  const digits = String(100_000 + intoMinute);
-  return `${minute}${digits.slice(1, 3)}.${digits.slice(3)}Z`;
-}
 
 export function taskUrl({ url }: Services, { id }: Task): string {
   return `${url}/tasks/${id}`;
@@ -53,7 +38,7 @@ export function summaryView(services: Services, task: Task): view.TaskSummary {
     max_attempts: task.maxAttempts,
     created_at: isoTime(task.createdAt),
     updated_at: isoTime(task.updatedAt),
-    expires_at: task.expiresAt === null ? null : isoTime(task.expiresAt),
+    expires_at: isoTime(task.expiresAt),
     url: taskUrl(services, task),
     approval: task.approval && approvalView(task.approval),
     question: task.question,

@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { isLoopback } from "../../../src/contract/loopback.ts";
 import { auth } from "../api/auth.ts";
 import { useAction } from "../api/use-action.ts";
 import { Plain } from "../text/plain.tsx";
@@ -7,7 +8,6 @@ import { Button } from "../ui/button.tsx";
 import { Form, type Values } from "../ui/fields.tsx";
 import { Notice, Problem } from "../ui/notice.tsx";
 import { Doorway } from "./doorway.tsx";
-import { isLoopback } from "./loopback.ts";
 import { MailboxPicker, pickedMailbox } from "./mailbox-picker.tsx";
 
 /** Where a hosted agent sends the owner, to be granted one mailbox over OAuth. */

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { encode } from "uqr";
-import { isLoopback } from "../access/loopback.ts";
+import { isLoopback } from "../../../src/contract/loopback.ts";
 import { usePasskeys } from "../api/passkeys.ts";
 import { Section } from "../ui/layout.tsx";
 import { Notice } from "../ui/notice.tsx";

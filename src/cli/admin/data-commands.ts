@@ -1,24 +1,10 @@
 import type { Command } from "commander";
-import { actionsOf } from "./flags.ts";
-import { examples } from "./terminal/output.ts";
+import { actionsOf } from "../flags.ts";
+import { examples } from "../terminal/output.ts";
 
-const actions = actionsOf(() => import("./admin-data-actions.ts"));
+const actions = actionsOf(() => import("./data.ts"));
 
 export function addDataCommands(admin: Command): void {
-  const account = admin.commands.find((command) => command.name() === "account") as Command;
-  account
-    .command("reset-password")
-    .description("set a new password, remove passkeys and end every sign-in; the owner is told")
-    .requiredOption("--email <address>", "the account")
-    .option("--password-stdin", "read the password from standard input instead of asking")
-    .action(actions("resetPassword"));
-  account
-    .command("remove")
-    .description("erase an account with its mailboxes and the tasks that they asked for")
-    .requiredOption("--email <address>", "the account")
-    .option("--yes", "do not ask first")
-    .action(actions("removeAccount"));
-
   admin
     .command("backup")
     .description("write a consistent backup, even while a server is busy")

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import { agentNames, sandboxes } from "../worker/choices.ts";
-import { repeated } from "./flags.ts";
-import { examples } from "./terminal/output.ts";
+import { agentNames, sandboxes } from "../../worker/choices.ts";
+import { repeated } from "../flags.ts";
+import { examples } from "../terminal/output.ts";
 
 export function addWorkerCommands(worker: Command): void {
   worker
@@ -43,7 +43,7 @@ export function addWorkerCommands(worker: Command): void {
         "intray worker setup --agent codex --workspace ~/project --sandbox ask --requester planner",
       ),
     )
-    .action(async (_, command) => (await import("./worker/setup.ts")).setUp(command.optsWithGlobals()));
+    .action(async (_, command) => (await import("./setup.ts")).setUp(command.optsWithGlobals()));
 
   const commands = {
     run: "take tasks in the foreground, until Ctrl+C",
@@ -57,7 +57,7 @@ export function addWorkerCommands(worker: Command): void {
       .description(commands[name])
       .action(async (_, command) => {
         if (name === "run") favourMemory();
-        await (await import("./worker/manage.ts"))[name](command.optsWithGlobals());
+        await (await import("./manage.ts"))[name](command.optsWithGlobals());
       });
   }
 }

@@ -1,0 +1,73 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { findKey } from "../../store/keys.ts";
+import { secretFiles } from "../../store/store.ts";
+import * as backups from "../../store/upkeep/backup.ts";
+import { copyData } from "../../store/upkeep/copy.ts";
+import type { Progress } from "../../store/upkeep/pages.ts";
+import * as rotation from "../../store/upkeep/rotation.ts";
+import { hideFromAgents } from "../../worker/local-secrets.ts";
+import { storeOptions } from "../flags.ts";
+import { mistake } from "../terminal/failure.ts";
+import { show } from "../terminal/output.ts";
+import { bar, reporting } from "../terminal/progress.ts";
+import { lines } from "../terminal/text.ts";
+import { existingData } from "./services.ts";
+
+function withProgress<Result>(work: (progress: Progress) => Promise<Result>): Promise<Result> {
+  return reporting((report) =>
+    work((done, total) => report(`${bar(done / total)} ${done} of ${total} rows`)),
+  );
+}
+
+export async function backUp(name: string, _: object, command: Command): Promise<void> {
+  const [options, file] = [await existingData(command), resolve(name)];
+  const { rows, keyFile } = await withProgress((progress) => backups.backUp(options, file, progress));
+  if (keyFile) hideFromAgents([keyFile]);
+  show({ file, key_file: keyFile ?? null, rows }, () =>
+    lines(
+      `Saved ${rows} rows in ${file}.`,
+      keyFile
+        ? `Its key is in ${keyFile}. Keep the two in different places: restoring needs both.`
+        : "Restoring it needs the key that you supplied.",
+    ),
+  );
+}
+
+export async function restore(file: string, _: object, command: Command): Promise<void> {
+  const options = storeOptions(command);
+  const rows = await withProgress((progress) => backups.restore(options, resolve(file), progress));
+  hideFromAgents(secretFiles(options));
+  show({ rows }, () =>
+    lines(
+      `Restored ${rows} rows into ${options.database ? "PostgreSQL" : options.data}.`,
+      "Tasks and credentials are as they were at the backup. Review both before you let workers back in.",
+    ),
+  );
+}
+
+export async function copy({ to }: { to: string }, command: Command): Promise<void> {
+  if (!/^postgres(ql)?:\/\//.test(to)) throw mistake("--to must be a URL like postgres://user@host/name.");
+  const options = await existingData(command);
+  const rows = await withProgress((progress) => copyData(options, to, progress));
+  show({ rows }, () =>
+    lines(
+      `Copied ${rows} rows. From now on, give serve and admin that URL as --database.`,
+      `Every server needs the key that is in ${findKey(options)?.origin}.`,
+    ),
+  );
+}
+
+export async function rotateKey({ newKeyFile }: { newKeyFile?: string }, command: Command): Promise<void> {
+  const options = await existingData(command);
+  const { rows, keyFile } = await withProgress((progress) =>
+    rotation.rotateKey(options, newKeyFile && resolve(newKeyFile), progress),
+  );
+  hideFromAgents([keyFile]);
+  show({ key_file: keyFile, rows }, () =>
+    lines(
+      `Encrypted ${rows} rows under the new key, which is in ${keyFile}.`,
+      newKeyFile && "Start every server with that key. Keep the old one for as long as you keep old backups.",
+    ),
+  );
+}

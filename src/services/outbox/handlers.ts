@@ -1,4 +1,0 @@
-import { alertHandlers } from "./alert-channels.ts";
-import { webhookHandlers } from "./webhooks.ts";
-
-export const outboxHandlers = { ...webhookHandlers, ...alertHandlers };
