@@ -1,28 +1,13 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { cliFile, root, runCli, startProgram } from "../support/cli.ts";
-import { scratchFolder, startIntray, team } from "../support/intray.ts";
-import { confirmCode } from "./support.ts";
-
-const read = (page) => readFileSync(join(root, page), "utf8");
-
-function shellLines(page) {
-  return [...read(page).matchAll(/^```sh\n(.*?)\n```/gms)].flatMap(([, block]) => block.split("\n"));
-}
-
-/** Runs lines in a shell that has `intray`, and a `claude` that accepts anything. */
-function shell(variables) {
-  const HOME = scratchFolder();
-  const programs = { intray: `exec "${process.execPath}" "${cliFile}" "$@"`, claude: "" };
-  for (const [name, body] of Object.entries(programs))
-    writeFileSync(join(HOME, name), `#!/bin/sh\n${body}\n`, { mode: 0o700 });
-  const env = { HOME, PATH: `${HOME}:${process.env.PATH}`, ...variables };
-  return { env, start: (line) => startProgram("sh", ["-c", line], { env, cwd: HOME }) };
-}
+import { confirmCode } from "../cli/support.ts";
+import { root, runCli } from "../support/cli.ts";
+import { startIntray, team } from "../support/intray.ts";
+import { commands, read, terminal } from "./support.ts";
 
 test("the command line's page runs from top to bottom", { timeout: 180_000 }, async () => {
-  const { env, start } = shell({ INTRAY_DATA: (await startIntray()).options.data });
+  const { env, run } = terminal({ INTRAY_DATA: (await startIntray()).options.data });
   writeFileSync(join(env.HOME, "plan.md"), "Ship it.");
   const placeholders = {
     TASK_ID: /"task_?id": "(\w+)"/gi,
@@ -31,24 +16,22 @@ test("the command line's page runs from top to bottom", { timeout: 180_000 }, as
   };
   let printed = "";
 
-  for (const written of shellLines("docs/cli.md")) {
+  for (const written of commands("cli.md")) {
     const [, name, value] = written.match(/^export (\w+)=(.*)/) ?? [];
     if (name) env[name] = value;
     const line = written.replace(/\b[A-Z_]+\b/g, (word) =>
       word in placeholders ? [...printed.matchAll(placeholders[word])].at(-1)[1] : word,
     );
-    const { status, stdout, stderr } = await start(line).exited;
-    expect(status, `${line}\n${stdout}${stderr}`).toBe(0);
-    printed += stdout;
+    printed += await run(line);
   }
   expect(printed).toContain('"result": "It needs a rollback step."');
 });
 
 test("each way to connect works", async () => {
   const { intray, owner, worker } = await team();
-  const { start } = shell({ INTRAY_URL: intray.url });
+  const { start } = terminal({ INTRAY_URL: intray.url });
   const registered = [];
-  for (const line of shellLines("docs/connect.md")) {
+  for (const line of commands("connect.md")) {
     const { status, stdout, stderr } = await confirmCode(start(line), owner, worker.id);
     expect(status, stderr).toBe(0);
     registered.push(JSON.parse(stdout).registered);
@@ -89,13 +72,13 @@ test("every command and flag that a page or an example in the help names exists"
   const pages = ["", "docs", "examples", "skills/intray"].flatMap((folder) =>
     readdirSync(join(root, folder)).flatMap((name) => (name.endsWith(".md") ? join(folder, name) : [])),
   );
-  for (const page of pages) await check(page, read(page));
+  for (const page of pages) await check(page, readFileSync(join(root, page), "utf8"));
   for (const [path, help] of helps) await check(`${path} --help`, help.split("Examples:")[1] ?? "");
   expect([...helps.keys()]).toContain("intray mailbox task create");
 
   const ownFlags = (await helpFor("intray serve")).split("-h, --help")[0].match(/(?<=^ {2})--[\w-]+/gm);
   expect(
-    read("docs/cli.md")
+    read("cli.md")
       .match(/## Serve.*## Admin/s)[0]
       .match(/(?<=^\| `)--[\w-]+/gm),
   ).toEqual(ownFlags);

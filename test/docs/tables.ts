@@ -1,9 +1,9 @@
-import { KiB, limits, MiB } from "../../../src/contract/limits.ts";
-import { inputJsonSchema } from "../../../src/contract/parse.ts";
-import { defaultPlans } from "../../../src/contract/plans.ts";
-import { states, statusTable, unfinishedStatuses } from "../../../src/contract/statuses.ts";
-import { lifecycle, transitions } from "../../../src/core/transitions.ts";
-import { everyOperation } from "./samples.ts";
+import { KiB, limits, MiB } from "../../src/contract/limits.ts";
+import { inputJsonSchema } from "../../src/contract/parse.ts";
+import { defaultPlans } from "../../src/contract/plans.ts";
+import { states, statusTable, unfinishedStatuses } from "../../src/contract/statuses.ts";
+import { lifecycle, transitions } from "../../src/core/transitions.ts";
+import { everyOperation } from "../behaviour/support/samples.ts";
 
 const code = (text) => `\`${text}\``;
 const codes = (texts) => texts.map(code).join(", ");
