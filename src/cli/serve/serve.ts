@@ -1,3 +1,5 @@
+import { setFlagsFromString } from "node:v8";
+import { MINUTE } from "../../contract/limits.ts";
 import { parse } from "../../contract/parse.ts";
 import { type Plans, plansFile } from "../../contract/plans.ts";
 import { createLog } from "../../server/log.ts";
@@ -13,6 +15,7 @@ import { lines } from "../terminal/text.ts";
 import type { ServeFlags } from "./command.ts";
 
 export async function serve(store: StoreOptions, flags: ServeFlags): Promise<void> {
+  keepWarm();
   const stopping = stopSignal();
   const { url, port, setupUrl, close } = await startServer({
     ...store,
@@ -31,6 +34,14 @@ export async function serve(store: StoreOptions, flags: ServeFlags): Promise<voi
   print(printsJson() ? toJson({ url, port, setup_url: setupUrl }, 0) : welcome(url, store, setupUrl));
   await aborted(stopping);
   await close();
+}
+
+/**
+ * After 8 quiet seconds V8 shrinks its heap, and with it drops compiled code that takes about a second of
+ * processor time to make again. Agents work in bursts, so let it wait for a longer lull.
+ */
+function keepWarm(): void {
+  setFlagsFromString(`--gc-memory-reducer-start-delay-ms=${2 * MINUTE}`);
 }
 
 function welcome(url: string, { data, database }: StoreOptions, setupUrl?: string): string {
