@@ -27,7 +27,7 @@ export const taskFile = z.object({
   uploaded_by: z.enum(["requester", "worker"]),
 });
 
-export const taskSummary = z.object({
+const taskSummary = z.object({
   task_id: z.string(),
   requester_id: z.string(),
   worker_id: z.string(),
@@ -91,7 +91,7 @@ const signature = z.object({
   signature: z.string(),
 });
 
-export const taskEvent = z.object({
+const taskEvent = z.object({
   revision: z.int(),
   actor: z.enum(roles),
   actor_id: z.string().nullable().describe("The mailbox or account that acted; null for the server."),

@@ -24,7 +24,7 @@ function fetchAs({ token }) {
 }
 
 /** An official client, which finds the agent by its card. */
-export function officialClient(dialect, url, caller, agent) {
+function officialClient(dialect, url, caller, agent) {
   const fetchImpl = fetchAs(caller);
   const factory =
     dialect === "0.3"

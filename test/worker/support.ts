@@ -13,7 +13,7 @@ import { cleanEnvironment, cliFile } from "../support/cli.ts";
 import { scratchFolder, team } from "../support/intray.ts";
 import { sendTask } from "../support/tasks.ts";
 
-export const scriptedAgent = fileURLToPath(new URL("scripted-agent.mjs", import.meta.url));
+const scriptedAgent = fileURLToPath(new URL("scripted-agent.mjs", import.meta.url));
 
 /** Settings for a worker whose command is a shell that runs the request. */
 export const shell = { agent: "command", executable: "sh", args: [] };

@@ -3,7 +3,7 @@ import * as field from "../fields.ts";
 import { limits } from "../limits.ts";
 import type { Operation } from "../operation.ts";
 
-export const cardLimits = { skills: 50, tags: 20, examples: 10, skillCharacters: 1000 } as const;
+const cardLimits = { skills: 50, tags: 20, examples: 10, skillCharacters: 1000 } as const;
 
 const skillText = field.characters(cardLimits.skillCharacters);
 

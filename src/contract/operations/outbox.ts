@@ -45,7 +45,7 @@ const alertChannel = z.object({
   ...health,
 });
 
-export const alertKinds = ["approval", "question", "interruption", "deadline", "result", "test"] as const;
+const alertKinds = ["approval", "question", "interruption", "deadline", "result", "test"] as const;
 
 /** What a phone shows. A service worker gets it as the JSON of a push message. */
 export interface Alert {

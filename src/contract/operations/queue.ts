@@ -69,8 +69,6 @@ const details = {
 
 export const queueActions = ["create", "list", "get", "update", "delete", "actions_list"] as const;
 
-export type QueueAction = (typeof queueActions)[number];
-
 export const queueOperations = {
   queue_create: {
     route: "POST /v1/queue/tasks",

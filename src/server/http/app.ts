@@ -34,7 +34,7 @@ export function createApp(services: Services, { trustProxy }: ServerOptions): Fa
   return app;
 }
 
-export function sendError(reply: FastifyReply, error: IntrayError): void {
+function sendError(reply: FastifyReply, error: IntrayError): void {
   if (error.details.retry_after !== undefined) reply.header("retry-after", error.details.retry_after);
   if (error.code === "unauthenticated" && !reply.hasHeader("www-authenticate"))
     reply.header("www-authenticate", "Bearer");

@@ -2,7 +2,7 @@ import { IntrayError } from "../../contract/errors.ts";
 import type { Services } from "../services.ts";
 
 /** How often, in a minute, one address or one account may try each thing that can be guessed at or is costly. */
-export const triesPerMinute = {
+const triesPerMinute = {
   /** From one address. */
   password: 20,
   /** From all addresses together. It is higher, so that one address cannot lock the owner out. */

@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, beforeEach, describe, expect } from "vi
 import { operations } from "../../../src/contract/catalogue.ts";
 import { engines, startIntray } from "../../support/intray.ts";
 
-export function methodName(operation) {
+function methodName(operation) {
   return operation.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
 }
 
