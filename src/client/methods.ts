@@ -128,7 +128,10 @@ export function errorIn({ error: { code, message, ...details } }: ErrorBody): In
 
 function unreachable(cause: NodeJS.ErrnoException): IntrayError {
   const reason = cause.message || cause.code;
-  return new IntrayError("unavailable", `Cannot reach Intray: ${reason}. Check that the server is running.`);
+  return new IntrayError(
+    "unavailable",
+    `Cannot reach Intray: ${reason}. Check the address, and that the server is running (\`intray serve\`).`,
+  );
 }
 
 /** Undefined when another try would get the same answer, or is too far off to sit and wait for. */

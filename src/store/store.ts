@@ -73,6 +73,10 @@ export async function openEngine({ data, database, exclusive }: StoreOptions): P
   } catch (error) {
     unlock?.();
     if (error instanceof StartError) throw error;
-    throw new StartError(`Cannot keep data in ${data}: ${(error as Error).message}. Check --data.`);
+    const { code, message } = error as NodeJS.ErrnoException;
+    const cause = code === "EACCES" || code === "EROFS" ? "this user may not write there" : message;
+    throw new StartError(
+      `Cannot keep data in ${data}: ${cause}. Check its owner and permissions, or --data.`,
+    );
   }
 }

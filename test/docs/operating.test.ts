@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { runCli } from "../support/cli.ts";
@@ -23,6 +23,16 @@ test.runIf(engines.includes("postgres"))(
       if (line.includes("old.key")) {
         copyFileSync(join(env.HOME, ".intray/server/intray.key"), join(env.HOME, "old.key"));
         env.INTRAY_KEY_FILE = "new.key";
+      }
+      if (line.includes("admin backup")) {
+        for (const forgetful of ["intray serve", "intray admin credential list"])
+          expect(await start(forgetful).exited).toMatchObject({
+            status: 1,
+            stderr: expect.stringMatching(/copied to PostgreSQL.*--database/),
+          });
+        const named = await start("intray admin account list --data ~/.intray/server").exited;
+        expect(named).toMatchObject({ status: 0, stderr: expect.stringContaining("may be out of date") });
+        rmSync(join(env.HOME, ".intray/server/copied-to-postgresql.txt"));
       }
       if (line.includes("intray serve")) {
         const server = start(line.replace("intray serve", "exec intray serve"));

@@ -22,7 +22,13 @@ describe.each(screenNames)("on a %s", (screen) => {
     await page.getByLabel("Name").fill("Reviewer");
     await button(page, "Connect").click();
     const { credential } = await device.finishConnection({ secret: wanted.secret, wait_seconds: 10 });
-    expect((await createClient(credential).getMailbox()).label).toBe("Reviewer");
+    await button(page, "Pair with requester").click();
+    await see(page, "It can exchange tasks with requester.");
+    expect(await violations(page)).toEqual([]);
+    expect(await createClient(credential).getMailbox()).toMatchObject({
+      label: "Reviewer",
+      peers: [{ label: "requester" }],
+    });
 
     const unwanted = await device.startConnection({ name: "a stranger" });
     await page.goto(unwanted.url_with_code);

@@ -7,7 +7,7 @@ import { copyData } from "../../store/upkeep/copy.ts";
 import type { Progress } from "../../store/upkeep/pages.ts";
 import * as rotation from "../../store/upkeep/rotation.ts";
 import { hideFromAgents } from "../../worker/local-secrets.ts";
-import { storeOptions } from "../flags.ts";
+import { currentData, noteMove } from "../moved-data.ts";
 import { mistake } from "../terminal/failure.ts";
 import { show } from "../terminal/output.ts";
 import { bar, reporting } from "../terminal/progress.ts";
@@ -35,12 +35,12 @@ export async function backUp(name: string, _: object, command: Command): Promise
 }
 
 export async function restore(file: string, _: object, command: Command): Promise<void> {
-  const options = storeOptions(command);
+  const options = currentData(command);
   const rows = await withProgress((progress) => backups.restore(options, resolve(file), progress));
   hideFromAgents(secretFiles(options));
   show({ rows }, () =>
     lines(
-      `Restored ${rows} rows into ${options.database ? "PostgreSQL" : options.data}.`,
+      `Restored ${rows} rows into ${options.database ? "PostgreSQL" : options.data}. Give serve the same ${options.database ? "--database" : "--data"}.`,
       "Tasks and credentials are as they were at the backup. Review both before you let workers back in.",
     ),
   );
@@ -50,6 +50,7 @@ export async function copy({ to }: { to: string }, command: Command): Promise<vo
   if (!/^postgres(ql)?:\/\//.test(to)) throw mistake("--to must be a URL like postgres://user@host/name.");
   const options = await existingData(command);
   const rows = await withProgress((progress) => copyData(options, to, progress));
+  noteMove(options);
   show({ rows }, () =>
     lines(
       `Copied ${rows} rows. From now on, give serve and admin that URL as --database.`,

@@ -3,12 +3,13 @@ import { createLog } from "../../server/log.ts";
 import { Services } from "../../services/services.ts";
 import { readMeta } from "../../store/meta.ts";
 import { openStore, type StoreOptions, versionOfData } from "../../store/store.ts";
-import { defaultUrl, storeOptions } from "../flags.ts";
+import { defaultUrl } from "../flags.ts";
+import { currentData } from "../moved-data.ts";
 import { mistake } from "../terminal/failure.ts";
 
 /** Where the flags say that the data is. A mistyped place is an error rather than a new, empty server. */
 export async function existingData(command: Command): Promise<StoreOptions> {
-  const options = storeOptions(command);
+  const options = currentData(command);
   if (await versionOfData(options)) return options;
   const place = options.database ? "that database" : options.data;
   throw mistake(`There is no Intray data in ${place}. Give the --data or --database that serve uses.`);
@@ -20,7 +21,7 @@ export async function withServices<Result>(
   work: (services: Services) => Promise<Result>,
   { create = false } = {},
 ): Promise<Result> {
-  const store = await openStore(create ? storeOptions(command) : await existingData(command));
+  const store = await openStore(create ? currentData(command) : await existingData(command));
   const url = (await readMeta(store, "url")) ?? defaultUrl;
   const services = new Services(store, { url, log: createLog("warn") });
   try {

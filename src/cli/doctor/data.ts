@@ -5,6 +5,7 @@ import { readMeta } from "../../store/meta.ts";
 import { schemaVersion } from "../../store/migrations.ts";
 import { openStore, type StoreOptions, versionOfData } from "../../store/store.ts";
 import { type Finding, ok, warning } from "../../worker/finding.ts";
+import { staleness } from "../moved-data.ts";
 import { mistake } from "../terminal/failure.ts";
 import { byteSize } from "../terminal/text.ts";
 import { checkPrivate } from "./private-file.ts";
@@ -14,6 +15,8 @@ const littleSpace = 500 * MiB;
 
 /** Checks that a server could start on this data, then the server that last did. */
 export async function* checkData(options: StoreOptions): AsyncGenerator<Finding> {
+  const stale = staleness(options);
+  if (stale) return yield warning(stale);
   const version = await versionOfData(options);
   if (version === undefined)
     throw mistake("There is no Intray data here. Check the path, or run `intray serve`.");

@@ -25,8 +25,11 @@ export async function idOf(client: Client, name: string): Promise<string> {
   if (idPattern.test(name.trim().toLowerCase())) return name;
   const known = await knownMailboxes(client);
   const labels = known.map(({ label }) => label).join(", ");
-  return findMailbox(known, name, `You can reach: ${labels}. To add a peer, see \`intray mailbox invite\`.`)
-    .id;
+  return findMailbox(
+    known,
+    name,
+    `You can reach: ${labels}. To reach another, pair the two on the website, or with \`intray mailbox invite\`.`,
+  ).id;
 }
 
 export type Labels = (id: string) => string;

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { defaultHost, defaultPort } from "../../server/options.ts";
-import { addStoreFlags, listed, setting, storeOptions, wholeNumber } from "../flags.ts";
+import { addStoreFlags, listed, setting, wholeNumber } from "../flags.ts";
 import { examples } from "../terminal/output.ts";
 
 const logLevels = ["debug", "info", "warn", "error", "silent"];
@@ -38,7 +38,7 @@ export function addServeCommand(serve: Command): void {
         "INTRAY_KEY_FILE=intray.key intray serve --database postgres://intray@localhost/intray",
       ),
     )
-    .action(async (flags: ServeFlags) => (await import("./serve.ts")).serve(storeOptions(serve), flags));
+    .action(async (flags: ServeFlags) => (await import("./serve.ts")).serve(flags, serve));
 }
 
 function port(typed: string): number {

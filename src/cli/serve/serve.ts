@@ -1,4 +1,5 @@
 import { setFlagsFromString } from "node:v8";
+import type { Command } from "commander";
 import { MINUTE } from "../../contract/limits.ts";
 import { parse } from "../../contract/parse.ts";
 import { type Plans, plansFile } from "../../contract/plans.ts";
@@ -8,13 +9,15 @@ import { startServer } from "../../server/server.ts";
 import { type StoreOptions, secretFiles } from "../../store/store.ts";
 import { hideFromAgents } from "../../worker/local-secrets.ts";
 import { readJsonFile } from "../input.ts";
+import { currentData } from "../moved-data.ts";
 import { aborted, stopSignal } from "../signals.ts";
 import { mistake } from "../terminal/failure.ts";
 import { paint, print, printsJson, toJson } from "../terminal/output.ts";
 import { lines } from "../terminal/text.ts";
 import type { ServeFlags } from "./command.ts";
 
-export async function serve(store: StoreOptions, flags: ServeFlags): Promise<void> {
+export async function serve(flags: ServeFlags, command: Command): Promise<void> {
+  const store = currentData(command);
   keepWarm();
   const stopping = stopSignal();
   const { url, port, setupUrl, close } = await startServer({

@@ -3,6 +3,8 @@ import type { ReactNode } from "react";
 import { navigate, useLocationProperty } from "wouter/use-browser-location";
 import { api } from "../api/client.ts";
 import { useAction } from "../api/use-action.ts";
+import { useViewer } from "../api/viewer.ts";
+import { PairWithOwn } from "../mailboxes/peers.tsx";
 import { Plain } from "../text/plain.tsx";
 import { Button, LinkButton } from "../ui/button.tsx";
 import { Form, TextField, type Values } from "../ui/fields.tsx";
@@ -65,13 +67,7 @@ function Confirmation({ code, name }: { code: string; name: string }): ReactNode
     return mailbox_id;
   });
 
-  if (confirm.isSuccess) {
-    return (
-      <Doorway title="Connected" about="Go back to your terminal to finish. You can close this page.">
-        <LinkButton href={`/mailboxes/${confirm.data}`}>Open the mailbox</LinkButton>
-      </Doorway>
-    );
-  }
+  if (confirm.isSuccess) return <Connected mailboxId={confirm.data} />;
   if (decline.isSuccess)
     return <Doorway title="Declined" about="Nothing was given access. You can close this page." />;
 
@@ -101,6 +97,26 @@ function Confirmation({ code, name }: { code: string; name: string }): ReactNode
           </Button>
         </div>
       </Form>
+    </Doorway>
+  );
+}
+
+function Connected({ mailboxId }: { mailboxId: string }): ReactNode {
+  const { mailboxes } = useViewer();
+  const peers = mailboxes.find(({ mailbox_id }) => mailbox_id === mailboxId)?.peers ?? [];
+  return (
+    <Doorway title="Connected" about="Go back to your terminal to finish.">
+      {mailboxes.length > 1 && (
+        <p>
+          {peers.length > 0 ? (
+            <Plain text={`It can exchange tasks with ${peers.map(({ label }) => label).join(", ")}.`} />
+          ) : (
+            "To exchange tasks with another mailbox, it must be paired with it."
+          )}
+        </p>
+      )}
+      <PairWithOwn mailboxId={mailboxId} />
+      <LinkButton href={`/mailboxes/${mailboxId}`}>Open the mailbox</LinkButton>
     </Doorway>
   );
 }

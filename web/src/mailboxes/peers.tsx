@@ -12,11 +12,6 @@ import { Avatar, Item, Items, Section } from "../ui/layout.tsx";
 import { Problem } from "../ui/notice.tsx";
 
 export function Peers({ mailbox: { mailbox_id, peers } }: { mailbox: OwnedMailbox }): ReactNode {
-  const { mailboxes } = useViewer();
-  const pair = useAction((peer_id: string) => api.pairMailbox({ mailbox_id, peer_id }));
-  const paired = new Set([mailbox_id, ...peers.map(({ id }) => id)]);
-  const unpaired = mailboxes.filter((other) => !paired.has(other.mailbox_id));
-
   return (
     <Section
       title="Peers"
@@ -45,6 +40,19 @@ export function Peers({ mailbox: { mailbox_id, peers } }: { mailbox: OwnedMailbo
           </Item>
         ))}
       </Items>
+      <PairWithOwn mailboxId={mailbox_id} />
+    </Section>
+  );
+}
+
+/** A button for each of the viewer's other mailboxes that this one cannot reach yet. */
+export function PairWithOwn({ mailboxId: mailbox_id }: { mailboxId: string }): ReactNode {
+  const pair = useAction((peer_id: string) => api.pairMailbox({ mailbox_id, peer_id }));
+  const unpaired = useViewer().mailboxes.filter(
+    (other) => other.mailbox_id !== mailbox_id && !other.peers.some(({ id }) => id === mailbox_id),
+  );
+  return (
+    <>
       {unpaired.length > 0 && (
         <div className="buttons">
           {unpaired.map(({ mailbox_id: id, label }) => (
@@ -55,7 +63,7 @@ export function Peers({ mailbox: { mailbox_id, peers } }: { mailbox: OwnedMailbo
         </div>
       )}
       <Problem error={pair.error} />
-    </Section>
+    </>
   );
 }
 
