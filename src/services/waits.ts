@@ -6,7 +6,8 @@ import type { Clock } from "./clock.ts";
 export interface Watch<Value> {
   topic: string;
   seconds?: number;
-  read(): Promise<Value>;
+  /** `committed` is what this server has just written, if no other notice came with it. */
+  read(committed?: Value): Promise<Value>;
   isNews(value: Value): boolean;
 }
 
@@ -33,20 +34,20 @@ export class Waits {
   async watch<Value>({ topic, seconds, read, isNews }: Watch<Value>, call: Call<unknown>): Promise<Value> {
     if (!seconds) return read();
     const until = this.clock.now() + seconds * SECOND;
-    let notices = 0;
+    const heard: (Value | undefined)[] = [];
     let wake: (() => void) | undefined;
     // Listening starts before the first read, so that no commit can fall between the two.
-    const stop = this.notices.on(topic, () => {
-      notices++;
+    const stop = this.notices.on(topic, (committed) => {
+      heard.push(committed as Value | undefined);
       wake?.();
     });
     try {
       for (;;) {
-        const seen = notices;
-        const value = await read();
+        const notices = heard.splice(0);
+        const value = await read(notices.includes(undefined) ? undefined : notices.at(-1));
         if (isNews(value)) return value;
         const woken =
-          notices > seen ||
+          heard.length > 0 ||
           (await this.sleep(until, call.signal, (wakeUp) => {
             wake = wakeUp;
           }));

@@ -167,7 +167,7 @@ export class Batch {
     const [made, changed]: [Tables["tasks"][], Tables["tasks"][]] = [[], []];
     for (const { task, isNew } of this.#changedTasks.values()) {
       (isNew ? made : changed).push(taskRow(vault, task));
-      announce(`task:${task.id}`);
+      announce(`task:${task.id}`, task);
       if (isFinished(task.status)) this.memory.tasks.delete(task.id);
       if (task.status === "submitted") announce(`queue:${task.worker.id}`);
     }

@@ -23,8 +23,8 @@ export interface Transaction extends Connection {
   insert<Name extends TableName>(table: Name, rows: Tables[Name][]): Promise<void>;
   /** Each row holds the table's key and the same columns to set. */
   update<Name extends TableName>(table: Name, rows: Partial<Tables[Name]>[]): Promise<void>;
-  /** Wakes whoever waits on the topic, on every server, once this commits. */
-  announce(topic: string): void;
+  /** Wakes whoever waits on the topic, on every server, once this commits. Those here also get `value`. */
+  announce(topic: string, value?: unknown): void;
   /** Sends the commit right behind these last statements, instead of waiting for their answer first. */
   withCommit(statements: Promise<unknown>): void;
   /** A count that rises whenever the database may have changed, by this process or any other. */

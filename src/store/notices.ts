@@ -1,12 +1,15 @@
+/** `committed` is the topic's new value, if this process wrote it and says so. */
+type Listener = (committed?: unknown) => void;
+
 /**
  * Tells waiters that something they watch has committed. A notice is only a hint to read again.
  * Topics are `task:ID`, `inbox:MAILBOX`, `queue:MAILBOX` and `account:ID`.
  */
 export class Notices {
-  readonly #listeners = new Map<string, Set<() => void>>();
+  readonly #listeners = new Map<string, Set<Listener>>();
 
   /** Gives the function that stops listening. */
-  on(topic: string, listener: () => void): () => void {
+  on(topic: string, listener: Listener): () => void {
     const listeners = this.#listeners.get(topic) ?? new Set();
     this.#listeners.set(topic, listeners.add(listener));
     return () => {
@@ -14,9 +17,9 @@ export class Notices {
     };
   }
 
-  emit(topics: Iterable<string>): void {
+  emit(topics: Iterable<string>, values?: Map<string, unknown>): void {
     for (const topic of topics) {
-      for (const listener of this.#listeners.get(topic) ?? []) listener();
+      for (const listener of this.#listeners.get(topic) ?? []) listener(values?.get(topic));
     }
   }
 

@@ -11,8 +11,13 @@ import { chunk, sweepTasks } from "./duties.ts";
 import { currentTask } from "./writes.ts";
 
 /** A task that the actor may read. From its deadline on it is expired, whether or not a sweep has come by. */
-export async function readTask({ store, clock, commits }: Services, actor: Actor, id: string): Promise<Task> {
-  const task = await findTask(store, store.vault, id);
+export async function readTask(
+  { store, clock, commits }: Services,
+  actor: Actor,
+  id: string,
+  known?: Task,
+): Promise<Task> {
+  const task = known ?? (await findTask(store, store.vault, id));
   if (!task || !canRead(actor, task)) throw taskNotFound();
   return isOverdue(task, clock.now()) ? commits.submit({ run: (batch) => currentTask(batch, id) }) : task;
 }
@@ -23,7 +28,18 @@ export function watchTask(
   call: Call<Actor>,
   { id, seconds, isNews }: { id: string; seconds?: number; isNews(task: Task): boolean },
 ): Promise<Task> {
-  const read = (): Promise<Task> => readTask(services, call.caller, id);
+  let seen = 0;
+  async function read(committed?: Task): Promise<Task> {
+    // Another server's later revision can be heard of before our own commit returns.
+    const task = await readTask(
+      services,
+      call.caller,
+      id,
+      committed && committed.revision > seen ? committed : undefined,
+    );
+    seen = task.revision;
+    return task;
+  }
   return services.waits.watch({ topic: `task:${id}`, seconds, read, isNews }, call);
 }
 

@@ -9,10 +9,9 @@ const topicsInPayload = 100;
 
 export const notifications = {
   sql: "select pg_notify('intray', payload) from unnest($1::text[]) payload",
-  payloads(sender: string, topics: Set<string>): string[] {
-    const all = [...topics];
-    return Array.from({ length: Math.ceil(all.length / topicsInPayload) }, (_, page) =>
-      [sender, ...all.slice(page * topicsInPayload, (page + 1) * topicsInPayload)].join(" "),
+  payloads(sender: string, topics: string[]): string[] {
+    return Array.from({ length: Math.ceil(topics.length / topicsInPayload) }, (_, page) =>
+      [sender, ...topics.slice(page * topicsInPayload, (page + 1) * topicsInPayload)].join(" "),
     );
   },
 };

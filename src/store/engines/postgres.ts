@@ -87,7 +87,7 @@ function writerOver(writers: pg.Pool, self: string): Omit<Writer, "close"> {
     async commit(topics) {
       const committing = client as pg.PoolClient;
       await Promise.all([
-        topics.size > 0 && query(notifications.sql, [notifications.payloads(self, topics)]),
+        topics.length > 0 && query(notifications.sql, [notifications.payloads(self, topics)]),
         commit(committing),
       ]);
       if (client === committing) release(false);

@@ -14,7 +14,7 @@ export interface Writer {
   query: Query;
   insert(table: TableName, rows: object[], columns: string[]): Promise<unknown>;
   update(table: TableName, rows: object[], columns: string[]): Promise<unknown>;
-  commit(topics: Set<string>): Promise<unknown>;
+  commit(topics: string[]): Promise<unknown>;
   rollback(): Promise<unknown>;
   close(): Promise<unknown>;
 }
@@ -25,7 +25,7 @@ export function transactionsOn(
   notices: Notices,
 ): Pick<Engine, "write" | "close"> {
   const turns = new Mutex();
-  const topics = new Set<string>();
+  const announced = new Map<string, unknown>();
   const unanswered: Promise<unknown>[] = [];
   const failures: unknown[] = [];
   let changes = 0;
@@ -50,7 +50,7 @@ export function transactionsOn(
     }),
     insert: inBulk("insert"),
     update: inBulk("update"),
-    announce: (topic) => topics.add(topic),
+    announce: (topic, value) => announced.set(topic, value),
     changes: () => changes,
     withCommit(statements) {
       unanswered.push(statements);
@@ -68,15 +68,16 @@ export function transactionsOn(
           const result = await work(transaction);
           // The database knows nothing of a statement that failed before it was sent, and would commit the rest.
           if (failures.length > 0) throw failures[0];
+          const topics = [...announced.keys()];
           await Promise.all([...unanswered, writer.commit(topics)]);
-          notices.emit(topics);
+          notices.emit(topics, announced);
           return result;
         } catch (error) {
           changes++;
           await writer.rollback();
           throw error;
         } finally {
-          topics.clear();
+          announced.clear();
           unanswered.length = 0;
         }
       }),
