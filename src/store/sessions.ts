@@ -5,8 +5,14 @@ export const sessionsByTokenHash = statement(({ db }, { hash }: { hash: string }
   db.selectFrom("session").select(["userId", "expiresAt", "browser_key"]).where("token", "=", hash),
 );
 
+/** Only once: renewing a session sets its cookie again, and takes only that cookie. */
 export async function setBrowserKey({ db }: Transaction, hash: string, browser_key: string): Promise<void> {
-  await db.updateTable("session").set({ browser_key }).where("token", "=", hash).execute();
+  await db
+    .updateTable("session")
+    .set({ browser_key })
+    .where("token", "=", hash)
+    .where("browser_key", "is", null)
+    .execute();
 }
 
 export async function endOtherSessions({ db }: Transaction, accountId: string, hash: string): Promise<void> {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { createClient } from "../../src/client/index.ts";
+import { DAY } from "../../src/contract/limits.ts";
 import { resetSignIn } from "../../src/services/sign-in/reset.ts";
 import { newPage, screens } from "../support/browser.ts";
 import { password, startIntray } from "../support/intray.ts";
@@ -90,6 +91,14 @@ test("the cookie that a browser sends to another local server is no use to that 
   await tab.goto(preview.origin);
   const { cookie } = (await preview.next()).headers;
   expect(cookie).toContain("session_token");
+
+  // A day on, a call renews the session, and that must not tie it to the caller's key.
+  const expiresAt = new Date(Date.now() + 28 * DAY).toISOString();
+  await intray.services.store.write(({ db }) => db.updateTable("session").set({ expiresAt }).execute());
+  const renewal = await fetch(`${intray.url}/api/auth/oauth2/public-client?client_id=any`, {
+    headers: { cookie, "intray-browser-key": "1-2-3" },
+  });
+  expect(renewal.headers.get("set-cookie")).toContain("session_token");
 
   const calls = {
     [`/v1/tasks/${task.task_id}`]: undefined,
