@@ -40,8 +40,11 @@ export async function torture({ engine, strikes, seed, onStrike = () => {} }) {
     }
 
     await stopRequesters();
-    const unfinished = () => world.auditor.listAccountTasks({ statuses: unfinishedStatuses, limit: 1 });
-    await patientlyUntil(async () => (await unfinished()).tasks.length === 0);
+    await patientlyUntil(async () => {
+      const { tasks, next_cursor } = await world.auditor.listAccountTasks({ statuses: unfinishedStatuses });
+      // A task that finishes while it is being listed is left out, so only the cursor shows the end.
+      return tasks.length === 0 && next_cursor === null;
+    });
     await Promise.all([...stopOthers, stopReaders].map((stop) => stop()));
     for (const mailbox of world.mailboxes) while (await readMail(world, mailbox, 0));
     const messages = [...ledger.inboxes.values()].flatMap((inbox) => inbox.messages);
