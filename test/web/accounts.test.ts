@@ -93,12 +93,16 @@ test("the cookie that a browser sends to another local server is no use to that 
   expect(cookie).toContain("session_token");
 
   // A day on, a call renews the session, and that must not tie it to the caller's key.
-  const expiresAt = new Date(Date.now() + 28 * DAY).toISOString();
-  await intray.services.store.write(({ db }) => db.updateTable("session").set({ expiresAt }).execute());
-  const renewal = await fetch(`${intray.url}/api/auth/oauth2/public-client?client_id=any`, {
-    headers: { cookie, "intray-browser-key": "1-2-3" },
-  });
-  expect(renewal.headers.get("set-cookie")).toContain("session_token");
+  async function renew() {
+    const expiresAt = new Date(Date.now() + 28 * DAY).toISOString();
+    await intray.services.store.write(({ db }) => db.updateTable("session").set({ expiresAt }).execute());
+    const reply = await fetch(`${intray.url}/api/auth/oauth2/public-client?client_id=any`, {
+      headers: { cookie, "intray-browser-key": "1-2-3" },
+    });
+    return reply.headers.getSetCookie().join();
+  }
+  // The open page may renew it first.
+  await expect.poll(renew, { timeout: 15_000 }).toContain("session_token");
 
   const calls = {
     [`/v1/tasks/${task.task_id}`]: undefined,
