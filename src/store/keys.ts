@@ -4,6 +4,7 @@ import {
   fsyncSync,
   mkdirSync,
   openSync,
+  readdirSync,
   readFileSync,
   renameSync,
   writeFileSync,
@@ -31,6 +32,12 @@ export function ownKeyFile(data: string): string {
 /** Where a rotation puts the new key until the database has committed to it. */
 export function nextKeyFile(data: string): string {
   return `${ownKeyFile(data)}.next`;
+}
+
+/** Retired keys are among them, since they still open earlier backups. */
+export function keyFiles({ data, keyFile }: KeySource): string[] {
+  const beside = existsSync(ownKeyFile(data)) ? readdirSync(data).map((name) => join(data, name)) : [];
+  return [keyFile || ownKeyFile(data), ...beside.filter((file) => file.startsWith(`${ownKeyFile(data)}.`))];
 }
 
 export function suppliesKey({ key, keyFile }: KeySource): boolean {

@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Engine, StartError } from "./engine.ts";
 import { lockFolder, openSqlite } from "./engines/sqlite.ts";
-import { type KeySource, ownKeyFile, unlockKeyring } from "./keys.ts";
+import { type KeySource, keyFiles, unlockKeyring } from "./keys.ts";
 import { migrate, storedVersion } from "./migrations.ts";
 import { Vault } from "./vault.ts";
 
@@ -22,9 +22,9 @@ export function databaseFile(data: string): string {
 }
 
 /** The files that give away stored content, or let their writer act as the operator. */
-export function secretFiles({ data, keyFile }: StoreOptions): string[] {
-  const database = databaseFile(data);
-  return [keyFile || ownKeyFile(data), database, `${database}-wal`, `${database}-shm`];
+export function secretFiles(options: StoreOptions): string[] {
+  const database = databaseFile(options.data);
+  return [...keyFiles(options), database, `${database}-wal`, `${database}-shm`];
 }
 
 /** The schema version of the data in a place, or undefined if there is none. It makes and upgrades nothing. */
@@ -49,11 +49,14 @@ export async function openStore(options: StoreOptions): Promise<Store> {
   }
 }
 
+export function checkPostgresUrl(url: string, flag: string): void {
+  if (/^postgres(ql)?:\/\//.test(url)) return;
+  throw new StartError(`${flag} must be a URL like postgres://user:password@host/name.`);
+}
+
 export async function openEngine({ data, database, exclusive }: StoreOptions): Promise<Engine> {
   if (database) {
-    if (!/^postgres(ql)?:\/\//.test(database)) {
-      throw new StartError("--database must be a URL like postgres://user:password@host/name.");
-    }
+    checkPostgresUrl(database, "--database");
     const { openPostgres } = await import("./engines/postgres.ts");
     return openPostgres(database);
   }

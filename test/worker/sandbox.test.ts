@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { cleanEnvironment, cliFailure, cliJson, serveCli } from "../support/cli.ts";
@@ -57,7 +57,7 @@ test.each(["read-only", "workspace-write"])("%s allows what it names and nothing
   expect(diary("prompt")[1]).toMatch(`beyond the ${sandbox} sandbox`);
 });
 
-test("a server's data and a backup's key are denied wherever they lie, with nothing configured", async () => {
+test("servers' data and their keys, old and new, are denied wherever they lie, with nothing configured", async () => {
   const { run, diary, workspace, file, spawn } = await workerTeam();
   const env = cleanEnvironment();
   spawn(env);
@@ -65,7 +65,14 @@ test("a server's data and a backup's key are denied wherever they lie, with noth
 
   await serveCli(["--data", "."], { env, cwd: workspace });
   await cliJson(["admin", "backup", "monday.db", "--data", "."], { env, cwd: workspace });
-  const names = ["notes.md", "intray.key", "intray.db", "intray.db-wal", "monday.db.key"];
+  // No server ever runs on this one.
+  const admin = (...args) =>
+    cliJson(["admin", ...args, "--data", "unserved"], { env, cwd: workspace, input: "a long password" });
+  await admin("account", "create", "--email", "owner@example.com", "--password-stdin");
+  await admin("rotate-key");
+  const retired = readdirSync(join(workspace, "unserved")).find((name) => name.includes("retired"));
+  const unserved = ["intray.db", "intray.key", retired].map((name) => `unserved/${name}`);
+  const names = ["notes.md", "intray.key", "intray.db", "intray.db-wal", "monday.db.key", ...unserved];
   await run(
     script(
       names.map((name) => touches("read", name)),

@@ -6,6 +6,7 @@ import { addDataCommands } from "./data-commands.ts";
 
 const accounts = actionsOf(() => import("./accounts.ts"));
 const mailboxes = actionsOf(() => import("./mailboxes.ts"));
+const services = actionsOf(() => import("./services.ts"));
 
 export function addAdminCommands(admin: Command): void {
   addStoreFlags(
@@ -19,6 +20,7 @@ export function addAdminCommands(admin: Command): void {
       "intray admin credential list reviewer",
     ),
   );
+  admin.hook("postAction", services("hideData"));
   addAccountCommands(admin.command("account").description("people's accounts"));
   addMailboxCommands(admin.command("mailbox").description("agents' mailboxes"));
   addCredentialCommands(admin.command("credential").description("the tokens that agents use"));

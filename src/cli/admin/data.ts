@@ -1,14 +1,13 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { findKey } from "../../store/keys.ts";
-import { secretFiles } from "../../store/store.ts";
+import { checkPostgresUrl } from "../../store/store.ts";
 import * as backups from "../../store/upkeep/backup.ts";
 import { copyData } from "../../store/upkeep/copy.ts";
 import type { Progress } from "../../store/upkeep/pages.ts";
 import * as rotation from "../../store/upkeep/rotation.ts";
 import { hideFromAgents } from "../../worker/local-secrets.ts";
 import { currentData, noteMove } from "../moved-data.ts";
-import { mistake } from "../terminal/failure.ts";
 import { show } from "../terminal/output.ts";
 import { bar, reporting } from "../terminal/progress.ts";
 import { lines } from "../terminal/text.ts";
@@ -37,17 +36,17 @@ export async function backUp(name: string, _: object, command: Command): Promise
 export async function restore(file: string, _: object, command: Command): Promise<void> {
   const options = currentData(command);
   const rows = await withProgress((progress) => backups.restore(options, resolve(file), progress));
-  hideFromAgents(secretFiles(options));
+  const [place, flag] = options.database ? ["PostgreSQL", "--database"] : [options.data, "--data"];
   show({ rows }, () =>
     lines(
-      `Restored ${rows} rows into ${options.database ? "PostgreSQL" : options.data}. Give serve the same ${options.database ? "--database" : "--data"}.`,
+      `Restored ${rows} rows into ${place}. Give serve the same ${flag}.`,
       "Tasks and credentials are as they were at the backup. Review both before you let workers back in.",
     ),
   );
 }
 
 export async function copy({ to }: { to: string }, command: Command): Promise<void> {
-  if (!/^postgres(ql)?:\/\//.test(to)) throw mistake("--to must be a URL like postgres://user@host/name.");
+  checkPostgresUrl(to, "--to");
   const options = await existingData(command);
   const rows = await withProgress((progress) => copyData(options, to, progress));
   noteMove(options);

@@ -2,8 +2,9 @@ import type { Command } from "commander";
 import { createLog } from "../../server/log.ts";
 import { Services } from "../../services/services.ts";
 import { readMeta } from "../../store/meta.ts";
-import { openStore, type StoreOptions, versionOfData } from "../../store/store.ts";
-import { defaultUrl } from "../flags.ts";
+import { openStore, type StoreOptions, secretFiles, versionOfData } from "../../store/store.ts";
+import { hideFromAgents } from "../../worker/local-secrets.ts";
+import { defaultUrl, storeOptions } from "../flags.ts";
 import { currentData } from "../moved-data.ts";
 import { mistake } from "../terminal/failure.ts";
 
@@ -13,6 +14,11 @@ export async function existingData(command: Command): Promise<StoreOptions> {
   if (await versionOfData(options)) return options;
   const place = options.database ? "that database" : options.data;
   throw mistake(`There is no Intray data in ${place}. Give the --data or --database that serve uses.`);
+}
+
+/** Follows every `admin` command, since several make a database or a key. */
+export function hideData(admin: Command): void {
+  hideFromAgents(secretFiles(storeOptions(admin)));
 }
 
 /** Opens the data that `admin` names, whether or not a server is using it. */
