@@ -214,3 +214,12 @@ test("a server on plain HTTP beyond loopback offers passwords but no OAuth", asy
   expect((await visitor.call("/.well-known/oauth-protected-resource")).status).toBe(404);
   expect((await visitor.signIn(owner)).status).toBe(200);
 });
+
+test("a name under .localhost is loopback, so it offers OAuth over plain HTTP", async () => {
+  const intray = await startIntray({ url: "http://intray.localhost" });
+  const owner = await intray.person();
+  const visitor = newVisitor(`http://127.0.0.1:${intray.options.port}`);
+  const { body } = await visitor.call("/.well-known/oauth-protected-resource");
+  expect(body.resource).toBe("http://intray.localhost/mcp");
+  expect((await visitor.signIn(owner)).status).toBe(200);
+});

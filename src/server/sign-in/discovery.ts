@@ -1,3 +1,4 @@
+import { isLoopback } from "../../contract/loopback.ts";
 import type { Site } from "../site.ts";
 
 export const authPath = "/api/auth";
@@ -12,7 +13,8 @@ const serverMetadataPath = "/.well-known/oauth-authorization-server";
 
 /** OAuth 2.1 needs HTTPS, except on loopback. */
 export function offersOAuth(url: string): boolean {
-  return /^(https:|http:\/\/(localhost|127(\.\d+){3}|\[::1\])(:|$))/.test(url);
+  const { protocol, hostname } = new URL(url);
+  return protocol === "https:" || isLoopback(hostname);
 }
 
 export function challengeFor(url: string): string {
