@@ -81,7 +81,10 @@ export function admit({ rateLimits, plans }: Services, callers: Callers, caller:
       callers === "person" ? "Sign in on the website." : "Send a mailbox's token as Authorization: Bearer.";
     throw new IntrayError("unauthenticated", `This request has no credential. ${advice}`);
   }
-  if (caller.kind === "agent") rateLimits.spend(caller.id, plans[caller.plan].requests_per_minute);
+  if (caller.kind === "agent") {
+    const complaint = "Too many requests: use wait_seconds instead of polling.";
+    rateLimits.spend(caller.id, plans[caller.plan].requests_per_minute, complaint);
+  }
   if (callers === "person" && caller.kind === "agent") {
     throw new IntrayError(
       "forbidden",

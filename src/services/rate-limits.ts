@@ -9,16 +9,16 @@ export class RateLimits {
 
   constructor(private readonly clock: Clock) {}
 
-  spend(callerId: string, perMinute: number): void {
-    const wait = this.#take(callerId, 1, perMinute, MINUTE);
-    if (wait > 0)
-      throw refusal(`${perMinute} requests a minute`, wait, ", and use wait_seconds instead of polling");
+  /** `complaint` opens the refusal, and says what there was too much of. */
+  spend(key: string, perMinute: number, complaint: string): void {
+    const wait = this.#take(key, 1, perMinute, MINUTE);
+    if (wait > 0) throw refusal(`${complaint} The limit is ${perMinute} a minute.`, wait);
   }
 
   /** Messages are kept for a fixed time, so a limit on their rate is a limit on the disk that they take. */
   spendOnMessage(accountId: string, bytes: number, perHour: number): void {
     const wait = this.#take(`messages ${accountId}`, Math.min(bytes, perHour), perHour, HOUR);
-    if (wait > 0) throw refusal(`${perHour} bytes of messages an hour for this account`, wait);
+    if (wait > 0) throw refusal(`The limit is ${perHour} bytes of messages an hour for this account.`, wait);
   }
 
   /** Gives 0 if there was room, or else the milliseconds until there will be. */
@@ -38,9 +38,7 @@ export class RateLimits {
   }
 }
 
-function refusal(limit: string, wait: number, advice = ""): IntrayError {
+function refusal(reason: string, wait: number): IntrayError {
   const retry_after = Math.ceil(wait / SECOND);
-  return new IntrayError("rate_limited", `The limit is ${limit}. Try again in ${retry_after} s${advice}.`, {
-    retry_after,
-  });
+  return new IntrayError("rate_limited", `${reason} Try again in ${retry_after} s.`, { retry_after });
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { constants, createWriteStream, mkdirSync, openAsBlob, readdirSync, rmSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, join } from "node:path";
@@ -66,7 +66,7 @@ export async function uploadOutbox({ assignment, entry, worker }: Job): Promise<
   for (const name of ifPresent(() => readdirSync(outbox)) ?? []) {
     if (assignment.loss) break;
     // The same after a restart, so that a file is never attached twice.
-    const request_key = createHash("sha256").update(`${mark} ${name}`).digest("hex");
+    const request_key = hash("sha256", `${mark} ${name}`);
     const upload = { task_id, name, attempt, request_key, content: await openAsBlob(join(outbox, name)) };
     try {
       await assignment.call((client, options) => client.uploadFile(upload, options));

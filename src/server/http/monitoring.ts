@@ -5,12 +5,10 @@ import { readMeta } from "../../store/meta.ts";
 import { hashToken } from "../../store/vault.ts";
 import type { Site } from "../site.ts";
 import type { Metrics } from "./metrics.ts";
-import { limitStrangers } from "./strangers.ts";
 
 /** Comes before every other route. A hook is added only when it is asked for, so it costs nothing otherwise. */
 export function addMonitoring(site: Site): void {
   const { app, services, options } = site;
-  limitStrangers(site);
   if (services.log.isLevelEnabled("debug")) logRequests(site);
   if (options.metricsToken) addMetrics(site, options.metricsToken);
 

@@ -1,43 +1,45 @@
 import type { FastifyRequest } from "fastify";
 import ipaddr from "ipaddr.js";
-import { operations } from "../../contract/catalogue.ts";
+import { type OperationName, operations } from "../../contract/catalogue.ts";
 import { IntrayError } from "../../contract/errors.ts";
 import { routes } from "../../contract/routes.ts";
+import { spendTry, type Try } from "../../services/sign-in/tries.ts";
 import type { Site } from "../site.ts";
 import { routePattern } from "./api.ts";
 
 export const strangerRequestsPerMinute = 600;
 
+/** The operations that need no credential and yet cost something, which have lower limits of their own. */
+const costly: Partial<Record<OperationName, Try>> = { sign_up: "password", start_connection: "connection" };
+
 /**
  * Limits, for each address, the calls that need no credential and the calls that lack a good one. A good
  * credential is never refused for its address: a revoked agent often shares one with all the others.
+ * It covers only the routes that are added after it.
  */
 export function limitStrangers({ app, services }: Site): void {
-  const open = new Set(
+  const open = new Map(
     operations
       .filter(([, { callers }]) => callers === "anyone")
-      .map(([name]) => `${routes[name].method} ${routePattern(routes[name])}`),
+      .map(([name]) => [`${routes[name].method} ${routePattern(routes[name])}`, name]),
   );
 
-  async function spend(kind: string, request: FastifyRequest): Promise<void> {
-    try {
-      services.rateLimits.spend(`${kind} ${addressOf(request)}`, strangerRequestsPerMinute);
-    } catch (error) {
-      const message = `Too many requests ${kind} came from this address. Try again shortly.`;
-      throw new IntrayError("rate_limited", message, (error as IntrayError).details);
-    }
+  function spend(kind: string, request: FastifyRequest): void {
+    const complaint = `Too many requests ${kind} came from this address.`;
+    services.rateLimits.spend(`${kind} ${addressOf(request)}`, strangerRequestsPerMinute, complaint);
   }
 
   app.addHook("onRoute", (route) => {
-    if (open.has(`${route.method} ${route.url}`)) {
-      route.onRequest = [
-        route.onRequest ?? [],
-        (request: FastifyRequest) => spend("without a credential", request),
-      ].flat();
+    const name = open.get(`${route.method} ${route.url}`);
+    if (name) {
+      route.onRequest = async (request) =>
+        costly[name]
+          ? spendTry(services, costly[name], addressOf(request))
+          : spend("without a credential", request);
     }
     route.errorHandler ??= async (error: unknown, request) => {
       if (error instanceof IntrayError && error.code === "unauthenticated") {
-        await spend("with a wrong or missing credential", request);
+        spend("with a wrong or missing credential", request);
       }
       throw error;
     };

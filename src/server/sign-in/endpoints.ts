@@ -1,7 +1,6 @@
 import type { FastifyRequest } from "fastify";
 import { IntrayError } from "../../contract/errors.ts";
 import { KiB, MINUTE } from "../../contract/limits.ts";
-import { routes } from "../../contract/routes.ts";
 import type { Person } from "../../services/call.ts";
 import { admit } from "../../services/perform.ts";
 import type { Services } from "../../services/services.ts";
@@ -77,17 +76,4 @@ export function addEndpoints(site: Site, endpoints: Endpoint[]): void {
       },
     });
   }
-}
-
-const openOperations = [
-  { ...routes.sign_up, counts: "password" },
-  { ...routes.start_connection, counts: "connection" },
-] as const;
-
-/** Limits, by address, the operations that cost something and need no credential. Call it before they are added. */
-export function limitOpenOperations({ app, services }: Site): void {
-  app.addHook("onRoute", (route) => {
-    const open = openOperations.find(({ method, path }) => method === route.method && path === route.url);
-    if (open) route.onRequest = async (request) => spendTry(services, open.counts, addressOf(request));
-  });
 }

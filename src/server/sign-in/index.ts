@@ -4,7 +4,7 @@ import type { Services } from "../../services/services.ts";
 import { accessTokenPrefix, agentOfAccessToken } from "../../services/sign-in/connectors.ts";
 import { lazily, type Site } from "../site.ts";
 import { addDiscovery, challengeFor, offersOAuth } from "./discovery.ts";
-import { addEndpoints, limitOpenOperations } from "./endpoints.ts";
+import { addEndpoints } from "./endpoints.ts";
 import { oauthEndpoints } from "./oauth-endpoints.ts";
 import { personEndpoints } from "./person-endpoints.ts";
 import { findSession } from "./sessions.ts";
@@ -40,7 +40,6 @@ export class SignIn {
   }
 
   addRoutes(site: Site): void {
-    limitOpenOperations(site);
     const oauth = offersOAuth(this.services.url);
     addEndpoints(site, oauth ? [...personEndpoints, ...oauthEndpoints] : personEndpoints);
     if (oauth) addDiscovery(site);

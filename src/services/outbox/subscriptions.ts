@@ -124,7 +124,7 @@ export function postNow(
   url: string,
   post: Post,
 ): Promise<Answer> {
-  rateLimits.spend(`outbox ${caller.id}`, trialsPerMinute);
+  rateLimits.spend(`outbox ${caller.id}`, trialsPerMinute, "Too many tests of a receiver.");
   return outbox.sender.post(url, post);
 }
 

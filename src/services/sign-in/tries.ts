@@ -1,4 +1,3 @@
-import { IntrayError } from "../../contract/errors.ts";
 import type { Services } from "../services.ts";
 
 /** How often, in a minute, one address or one account may try each thing that can be guessed at or is costly. */
@@ -17,10 +16,5 @@ const triesPerMinute = {
 export type Try = keyof typeof triesPerMinute;
 
 export function spendTry({ rateLimits }: Services, kind: Try, who: string): void {
-  try {
-    rateLimits.spend(`${kind} ${who}`, triesPerMinute[kind]);
-  } catch (error) {
-    const { details } = error as IntrayError;
-    throw new IntrayError("rate_limited", `Too many tries. Try again in ${details.retry_after} s.`, details);
-  }
+  rateLimits.spend(`${kind} ${who}`, triesPerMinute[kind], "Too many tries.");
 }
