@@ -1,16 +1,7 @@
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readText } from "../contract/json.ts";
+import { replaceFile, sync } from "../disk.ts";
 import { StartError, type Transaction } from "./engine.ts";
 import { readMeta, writeMeta } from "./meta.ts";
 import { type Keyring, newKey, type Place, Vault } from "./vault.ts";
@@ -88,7 +79,7 @@ export function adoptNextKey(data: string): void {
   const file = ownKeyFile(data);
   if (existsSync(file)) renameSync(file, `${file}.retired-${new Date().toISOString().replace(/\W/g, "")}`);
   renameSync(nextKeyFile(data), file);
-  syncFolder(data);
+  sync(data);
 }
 
 export function saveKeyring(transaction: Transaction, keyring: Keyring, key: string): Promise<void> {
@@ -99,18 +90,8 @@ export function saveKeyring(transaction: Transaction, keyring: Keyring, key: str
 /** The key must be whole and on disk before any data that needs it is. */
 export function writeKeyFile(file: string, key: string): string {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.partial`, `${key}\n`, { mode: 0o600, flush: true });
-  renameSync(`${file}.partial`, file);
-  syncFolder(dirname(file));
+  replaceFile(file, `${key}\n`);
   return key;
-}
-
-/** Makes a rename last through a power cut. Windows has no way to ask for that. */
-export function syncFolder(path: string): void {
-  if (process.platform === "win32") return;
-  const folder = openSync(path, "r");
-  fsyncSync(folder);
-  closeSync(folder);
 }
 
 interface FoundKey {

@@ -1,11 +1,12 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { sync } from "../disk.ts";
 import type { Update } from "./assignment.ts";
 import { isRefusal } from "./connection.ts";
 import { cancelled, type Job } from "./job.ts";
 import type { Outcome, Usage } from "./journal.ts";
 import { patchName, uploadOutbox } from "./outputs.ts";
-import { ifPresent, sync } from "./state.ts";
+import { ifPresent } from "./state.ts";
 import { cancelSubtasks } from "./subtasks.ts";
 import { asNote, paragraphs } from "./text.ts";
 import { captureChanges, removeWorktree } from "./worktree.ts";

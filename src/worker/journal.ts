@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Task } from "../client/index.ts";
-import { readRecords, type State, sync, writeRecord } from "./state.ts";
+import { sync } from "../disk.ts";
+import { readRecords, type State, writeRecord } from "./state.ts";
 import type { Worktree } from "./worktree.ts";
 
 export type Outcome = { action: "complete"; result: string } | { action: "fail" | "cancelled"; note: string };

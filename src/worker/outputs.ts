@@ -4,10 +4,11 @@ import { open } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { limits, MiB } from "../contract/limits.ts";
+import { sync } from "../disk.ts";
 import { isRefusal } from "./connection.ts";
 import type { Job } from "./job.ts";
 import { isInside, realPathFrom } from "./paths.ts";
-import { ifPresent, sync } from "./state.ts";
+import { ifPresent } from "./state.ts";
 
 export const patchName = "changes.patch";
 export const mostFiles = 20;

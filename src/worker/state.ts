@@ -1,15 +1,7 @@
-import {
-  closeSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  writeFileSync,
-} from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { readJson } from "../contract/json.ts";
+import { replaceFile } from "../disk.ts";
 
 /** What the worker keeps in `stateDir`. Agents are denied `private`, and need the rest. */
 export type State = ReturnType<typeof stateIn>;
@@ -43,20 +35,8 @@ export function createState(root: string): State {
   return state;
 }
 
-/** Replaces a record all at once, and returns when it would survive a power cut. */
 export function writeRecord(file: string, record: unknown): void {
-  writeFileSync(`${file}.new`, JSON.stringify(record), { mode: 0o600, flush: true });
-  renameSync(`${file}.new`, file);
-  sync(dirname(file));
-}
-
-export function sync(path: string): void {
-  const descriptor = openSync(path, "r");
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
+  replaceFile(file, JSON.stringify(record));
 }
 
 export function readRecord<Record>(file: string): Record | undefined {

@@ -3,6 +3,7 @@ import { chmod, copyFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { sql } from "kysely";
+import { sync } from "../../disk.ts";
 import { StartError } from "../engine.ts";
 import { openSqlite } from "../engines/sqlite.ts";
 import {
@@ -11,7 +12,6 @@ import {
   ownKeyFile,
   saveKeyring,
   suppliesKey,
-  syncFolder,
   unlockKeyring,
   writeKeyFile,
 } from "../keys.ts";
@@ -76,7 +76,7 @@ export async function backUp(
     settleFile(databaseFile(folder));
     if (ownKey) writeKeyFile(keyFileOf(file), ownKey);
     renameSync(databaseFile(folder), file);
-    syncFolder(dirname(file));
+    sync(dirname(file));
     return { rows, keyFile: ownKey && keyFileOf(file) };
   });
 }

@@ -1,0 +1,20 @@
+import { closeSync, fsyncSync, openSync, renameSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+
+/** Replaces a private file all at once, and returns when it would survive a power cut. */
+export function replaceFile(file: string, text: string): void {
+  writeFileSync(`${file}.partial`, text, { mode: 0o600, flush: true });
+  renameSync(`${file}.partial`, file);
+  sync(dirname(file));
+}
+
+/** Makes a file, or a rename in a folder, last through a power cut. Windows has no way to ask for the latter. */
+export function sync(path: string): void {
+  if (process.platform === "win32") return;
+  const descriptor = openSync(path, "r");
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
