@@ -97,6 +97,7 @@ async function operationsWith(
     "A2A list": a2aList,
     "website: needs you": () =>
       owner.listAccountTasks({ statuses: ["awaiting_approval", "awaiting_input", "interrupted"] }),
+    "website: just finished": () => owner.listFinishedTasks({ limit: 8 }),
     "website: all tasks": () => owner.listAccountTasks({ order: "desc" }),
   };
 }

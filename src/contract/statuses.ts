@@ -36,6 +36,7 @@ export function isFinished(status: Status): boolean {
   return statusTable[status].finished;
 }
 
+export const finishedStatuses = statuses.filter(isFinished);
 export const unfinishedStatuses = statuses.filter((status) => !isFinished(status));
 
 export const workerActions = [

@@ -1,5 +1,5 @@
 import { idPattern } from "../contract/ids.ts";
-import type { State } from "../contract/statuses.ts";
+import { finishedStatuses, type State } from "../contract/statuses.ts";
 import type { Task } from "../core/task.ts";
 import type { Tables } from "./schema/index.ts";
 import { statement } from "./statement.ts";
@@ -22,6 +22,8 @@ type Place = Pick<Task, "updatedAt" | "id">;
 
 /** One requester's tasks in one status in a queue. The index holds them in order of their last change. */
 type Run = Tables["queue_sizes"] & Place & { since: number; limit: number };
+
+const beforeAll: Place = { updatedAt: Number.MAX_SAFE_INTEGER, id: "" };
 
 const place = ["id", "updated_at as updatedAt"] as const;
 
@@ -98,14 +100,45 @@ export async function recentTasks(
   store: Store,
   asked: RecentSearch,
 ): Promise<{ found: Task[]; total: number }> {
-  const { contextId, since = 0, before = { updatedAt: Number.MAX_SAFE_INTEGER, id: "" }, limit } = asked;
+  const { contextId, since = 0, before = beforeAll, limit } = asked;
   const search = { ...asked, since, before };
   const { places, total } = await (contextId === undefined
     ? inQueue(store, search)
     : inContext(store, contextId, search));
-  const ids = places
-    .sort(latestFirst)
-    .slice(0, limit)
-    .map(({ id }) => id);
-  return { found: await readTasks(store, store.vault, ids), total };
+  return { found: await readLatest(store, places, limit), total };
+}
+
+/** Only the runs that grew last can hold the last tasks, so the rest cost one look at the index each. */
+const lastFinishedRuns = statement(
+  ({ db, oneOf }, { mailboxes, limit }: { mailboxes: string[]; limit: number }) =>
+    db
+      .selectFrom("queue_sizes as run")
+      .selectAll()
+      .where(({ or }) => or([oneOf("worker_id", mailboxes), oneOf("requester_id", mailboxes)]))
+      .where("status", "in", finishedStatuses)
+      .where("tasks", ">", 0)
+      .orderBy(
+        ({ selectFrom }) =>
+          selectFrom("tasks")
+            .select(({ fn }) => fn.max("updated_at").as("latest"))
+            .whereRef("worker_id", "=", "run.worker_id")
+            .whereRef("requester_id", "=", "run.requester_id")
+            .whereRef("status", "=", "run.status"),
+        "desc",
+      )
+      .limit(limit),
+);
+
+/** The finished tasks that these mailboxes sent or were sent, the latest to change first. */
+export async function lastFinishedTasks(store: Store, mailboxes: string[], limit: number): Promise<Task[]> {
+  const runs = await lastFinishedRuns(store, { mailboxes, limit });
+  const pages = await Promise.all(
+    runs.map((run) => pageOfRun(store, { ...run, ...beforeAll, since: 0, limit })),
+  );
+  return readLatest(store, pages.flat(), limit);
+}
+
+function readLatest(store: Store, places: Place[], limit: number): Promise<Task[]> {
+  const ids = places.sort(latestFirst).map(({ id }) => id);
+  return readTasks(store, store.vault, ids.slice(0, limit));
 }

@@ -84,6 +84,37 @@ onEachEngine(() => {
     expect((await neighbour.listAccountTasks()).tasks).toEqual([]);
   });
 
+  test("finished tasks are listed by when they finished, to both owners and nobody else", async ({
+    intray,
+  }) => {
+    const [mine, theirs, nobodys] = [await intray.person(), await intray.person(), await intray.person()];
+    const [own, sent, received, apart] = [
+      await pairOf(intray, mine, mine),
+      await pairOf(intray, mine, theirs),
+      await pairOf(intray, theirs, mine),
+      await pairOf(intray, theirs, theirs),
+    ];
+    const finish = async (pair, action, task?) => {
+      const working = task ?? (await workingTask(pair));
+      await intray.advance(1);
+      const outcome = action === "complete" ? { result: "Done" } : { note: "No" };
+      return (await update(pair.worker, working, action, outcome)).task_id;
+    };
+    const overnight = await workingTask(own);
+    const ids = [];
+    for (const action of ["complete", "fail", "complete"]) {
+      for (const pair of [own, sent, received]) ids.unshift(await finish(pair, action));
+    }
+    ids.unshift(await finish(own, "complete", overnight));
+    await finish(apart, "complete");
+    await workingTask(own);
+
+    for (const limit of [1, 2, 5, 100]) {
+      expect(idsOf(await mine.listFinishedTasks({ limit }))).toEqual(ids.slice(0, limit));
+    }
+    expect(idsOf(await nobodys.listFinishedTasks())).toEqual([]);
+  });
+
   test("a task between two people's mailboxes is readable by both people", async ({
     intray,
     owner,

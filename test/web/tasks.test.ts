@@ -52,6 +52,17 @@ describe.each(screenNames)("a task on a %s", (screen) => {
   });
 });
 
+test("home shows a long job that has just finished, however many were made after it", async () => {
+  const { page, intray, start, report } = await site();
+  const overnight = await start("Overnight");
+  for (let n = 0; n < 45; n++) await report(await start(`Step ${n}`), "complete", { result: "Done" });
+  await intray.advance(SECOND);
+  await report(overnight, "complete", { result: "Done" });
+  await page.goto("/");
+  await see(region(page, "Just finished"), "Overnight");
+  expect((await titles(region(page, "Just finished"))).slice(0, 2)).toEqual(["Overnight", "Step 44"]);
+});
+
 test("home updates live, counts in the title, and recovers when the connection comes back", async () => {
   const { page, start, report, propose } = await site();
   await report(await start("Old job"), "complete", { result: "Done" });

@@ -110,4 +110,12 @@ export const ownerOperations = {
     }),
     output: taskPage,
   },
+  list_finished_tasks: {
+    route: "GET /v1/account/finished-tasks",
+    callers: "person",
+    repeat: "reads",
+    description: "List the tasks of all your mailboxes that finished last, the latest first.",
+    input: z.strictObject({ limit: paging.limit }),
+    output: taskPage.pick({ tasks: true }),
+  },
 } as const satisfies Record<string, Operation>;

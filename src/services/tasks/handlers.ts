@@ -5,6 +5,7 @@ import type { TaskPage, TaskWithHistory, WrittenTask } from "../../contract/task
 import type { Command } from "../../core/commands.ts";
 import type { Participant } from "../../core/task.ts";
 import { mailboxIdsOf } from "../../store/mailboxes.ts";
+import { lastFinishedTasks } from "../../store/recent-tasks.ts";
 import type { TaskSearch } from "../../store/task-lists.ts";
 import { ownedMailbox } from "../accounts/mailboxes.ts";
 import type { Caller, Handlers } from "../call.ts";
@@ -72,6 +73,15 @@ export const taskHandlers = {
       ? [(await ownedMailbox(services.store, caller.id, mailbox_id)).id]
       : await mailboxIdsOf(services.store, caller.id);
     return list(services, { ...search, mailboxes });
+  },
+
+  async list_finished_tasks(services, { limit }, { caller }) {
+    const tasks = await lastFinishedTasks(
+      services.store,
+      await mailboxIdsOf(services.store, caller.id),
+      limit,
+    );
+    return { tasks: tasks.map((task) => summaryView(services, task)) };
   },
 
   async get_task(services, { task_id, after_revision, wait_seconds, before_revision }, call) {

@@ -69,6 +69,7 @@ export const taskTables: Record<keyof TaskTables, Table> = {
     columns: `worker_id sorted_text not null, requester_id sorted_text not null, status sorted_text not null,
       tasks bigint not null`,
     key: ["worker_id", "requester_id", "status"],
+    indexes: [{ on: "requester_id" }],
     narrow: true,
   },
   events: {

@@ -1,6 +1,8 @@
+import { useQuery } from "@tanstack/react-query";
 import { Inbox, Plus } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import type { TaskSummary } from "../../../src/contract/task.ts";
+import { api } from "../api/client.ts";
 import { useTasks } from "../api/queries.ts";
 import { Page } from "../shell/page.tsx";
 import { stages } from "../tasks/filters.ts";
@@ -26,7 +28,10 @@ export function HomePage(): ReactNode {
   const needsYou = useNeedsYou();
   const running = useTasks({ statuses: stages.running.statuses, order: "desc", limit: sectionSize });
   const queued = useTasks({ statuses: stages.waiting.statuses, order: "desc", limit: sectionSize });
-  const finished = useTasks({ statuses: stages.finished.statuses, order: "desc", limit: 5 * sectionSize });
+  const finished = useQuery({
+    queryKey: ["just-finished"],
+    queryFn: () => api.listFinishedTasks({ limit: sectionSize }),
+  });
   const overview = useSteady(
     useMemo(() => {
       if (!needsYou.data || !running.data || !queued.data || !finished.data) return undefined;
@@ -75,14 +80,9 @@ function Sections({ needsYou, running, queued, finished }: Overview): ReactNode 
       )}
       <Glance title="Running" tasks={running.filter(notShown)} all="running" />
       <Glance title="Not started" tasks={queued.filter(notShown)} all="waiting" />
-      <Glance title="Just finished" tasks={latestFirst(finished).slice(0, sectionSize)} all="finished" />
+      <Glance title="Just finished" tasks={finished} all="finished" />
     </div>
   );
-}
-
-/** Lists come in order of creation, which is not the order in which tasks finish. */
-function latestFirst(tasks: TaskSummary[]): TaskSummary[] {
-  return tasks.toSorted((one, other) => other.updated_at.localeCompare(one.updated_at));
 }
 
 interface GlanceProps {

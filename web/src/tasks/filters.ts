@@ -1,12 +1,17 @@
 import { useSearchParams } from "wouter";
-import { isFinished, type Status, statuses, unfinishedStatuses } from "../../../src/contract/statuses.ts";
+import {
+  finishedStatuses,
+  type Status,
+  statuses,
+  unfinishedStatuses,
+} from "../../../src/contract/statuses.ts";
 
 /** The board's columns, which the list offers as filters too. */
 export const stages = {
   waiting: { title: "Waiting", statuses: ["blocked", "submitted"] },
   running: { title: "Running", statuses: ["working", "cancel_requested"] },
   held: { title: "Held up", statuses: ["awaiting_approval", "awaiting_input", "interrupted"] },
-  finished: { title: "Finished", statuses: statuses.filter(isFinished) },
+  finished: { title: "Finished", statuses: finishedStatuses },
 } satisfies Record<string, { title: string; statuses: Status[] }>;
 
 export const statusGroups = { open: { title: "Unfinished", statuses: unfinishedStatuses }, ...stages };
