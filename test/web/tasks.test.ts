@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { DAY, HOUR, SECOND } from "../../src/contract/limits.ts";
-import { ask, button, link, region, screenNames, see, site } from "./site.ts";
+import { ask, button, deafen, link, region, screenNames, see, site } from "./site.ts";
 
 const titles = (within) => within.locator(".task-row-title").allTextContents();
 
@@ -50,6 +50,22 @@ describe.each(screenNames)("a task on a %s", (screen) => {
     await see(region(page, "Why it did not finish"), "Doing it by hand");
     expect(await read(task)).toMatchObject({ status: "failed", attempt: 2 });
   });
+});
+
+test("a worker's progress that the page has not shown yet stops neither extending nor cancelling", async () => {
+  const { page, start, report, read, open } = await site();
+  const task = await start("Busy");
+  await deafen(page);
+  await open(task);
+  await see(page, "started work");
+
+  await report(task, "progress", { progress: 10 });
+  await ask(page, "Extend", "Extend");
+  await see(page, "extended the deadline");
+  await report(task, "progress", { progress: 20 });
+  await ask(page, "Request cancellation", "Ask the worker to stop");
+  await see(page, "Cancellation requested");
+  expect(Date.parse((await read(task)).expires_at) - Date.parse(task.expires_at)).toBe(HOUR);
 });
 
 test("home shows a long job that has just finished, however many were made after it", async () => {

@@ -7,6 +7,11 @@ import { Ask } from "../ui/dialog.tsx";
 import { Select, TextArea } from "../ui/fields.tsx";
 import { formatMoment } from "../ui/format.ts";
 
+/** For the actions that a busy worker's progress is no reason to refuse. */
+async function asItIsNow(task_id: string): Promise<{ task_id: string; revision: number }> {
+  return { task_id, revision: (await api.getTask({ task_id })).revision };
+}
+
 export function Cancel({ task: { task_id, status } }: { task: Task }): ReactNode {
   if (status === "cancel_requested") return null;
   const running = status === "working" || status === "awaiting_approval";
@@ -16,11 +21,7 @@ export function Cancel({ task: { task_id, status } }: { task: Task }): ReactNode
       title="Cancel this task?"
       confirm={running ? "Ask the worker to stop" : "Cancel the task"}
       danger
-      run={async (values) => {
-        // A busy worker's progress is no reason to refuse a cancellation.
-        const { revision } = await api.getTask({ task_id });
-        return api.cancelTask({ task_id, revision, note: values("note") });
-      }}
+      run={async (values) => api.cancelTask({ ...(await asItIsNow(task_id)), note: values("note") })}
     >
       <p className="muted">
         {running
@@ -73,13 +74,7 @@ const extensions = { "1 hour": HOUR, "1 day": DAY, "3 days": 3 * DAY };
 /** Allows for this device's clock running ahead of the server's. */
 const clockMargin = 5 * MINUTE;
 
-export function Extend({
-  task: { task_id, revision },
-  deadline,
-}: {
-  task: Task;
-  deadline: number;
-}): ReactNode {
+export function Extend({ task: { task_id }, deadline }: { task: Task; deadline: number }): ReactNode {
   const latest = Date.now() + limits.longestDeadline - clockMargin;
   if (deadline + HOUR > latest) return null;
   const fitting = Object.entries(extensions).filter(([, extra]) => deadline + extra <= latest);
@@ -88,9 +83,9 @@ export function Extend({
       button={{ kind: "quiet", children: "Extend" }}
       title="Extend the deadline"
       confirm="Extend"
-      run={(values) => {
+      run={async (values) => {
         const expires_at = new Date(Number(values("until")) || latest).toISOString();
-        return api.steerTask({ task_id, revision, action: "extend", expires_at });
+        return api.steerTask({ ...(await asItIsNow(task_id)), action: "extend", expires_at });
       }}
     >
       <Select label="Extend by" name="until" hint={`The deadline is now ${formatMoment(deadline)}.`}>
