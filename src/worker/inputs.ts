@@ -1,8 +1,9 @@
-import { createWriteStream, existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { TaskFile } from "../client/index.ts";
 import { unavailable } from "../contract/errors.ts";
+import { streamTo } from "../disk.ts";
 import type { Job } from "./job.ts";
 
 /** What another task left for this one. */
@@ -69,7 +70,7 @@ async function download(job: Job, task_id: string, files: TaskFile[], folder: st
     const partial = join(folder, file_id);
     await job.worker.connection.call(job.signal, async (client, options) => {
       const bytes = await client.downloadFile({ task_id, file_id }, options);
-      await pipeline(bytes, createWriteStream(partial)).catch((error) => {
+      await pipeline(bytes, streamTo(partial)).catch((error) => {
         throw error.code === "ECONNRESET" ? unavailable("A download was cut off.") : error;
       });
     });

@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
-import { constants, createWriteStream, mkdirSync, openAsBlob, readdirSync, rmSync, statSync } from "node:fs";
+import { constants, mkdirSync, openAsBlob, readdirSync, rmSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { limits, MiB } from "../contract/limits.ts";
-import { sync } from "../disk.ts";
+import { streamTo, sync } from "../disk.ts";
 import { isRefusal } from "./connection.ts";
 import type { Job } from "./job.ts";
 import { isInside, realPathFrom } from "./paths.ts";
@@ -53,7 +53,7 @@ async function copyOut({ folder, worker }: Job, path: string, target: string): P
     if (opened.ino !== named.ino || opened.dev !== named.dev) throw new Error("it is being replaced");
     if (!opened.isFile()) throw new Error("it is not an ordinary file");
     if (opened.size > fileBytes) throw new Error(`it is larger than ${fileBytes / MiB} MiB`);
-    await pipeline(file.createReadStream({ end: fileBytes }), createWriteStream(target, { flush: true }));
+    await pipeline(file.createReadStream({ end: fileBytes }), streamTo(target, { flush: true }));
   } finally {
     await file.close();
   }

@@ -102,8 +102,11 @@ test("bytes that are cut short or altered on the way leave no file", async () =>
   const shell = shellOf({ configFile: "mine.json" });
   shell.save("mine.json", { url: `http://127.0.0.1:${faulty.address().port}`, token: "x".repeat(43) });
 
-  for (const { name } of files) {
-    expect(await shell.failure(["task", "download", "1", name])).toContain(`${name} did not arrive whole`);
-  }
+  // Many at once, since on a busy machine the cut can come before the file has been opened.
+  await Promise.all(
+    ["altered", ...Array(10).fill("cut")].map(async (name) =>
+      expect(await shell.failure(["task", "download", "1", name])).toContain(`${name} did not arrive whole`),
+    ),
+  );
   expect(readdirSync(join(shell.cwd, "task-1"))).toEqual([]);
 });

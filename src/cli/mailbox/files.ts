@@ -1,9 +1,10 @@
-import { createWriteStream, lstatSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { lstatSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join, parse } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { Command } from "commander";
 import { type AgentClient, IntrayError, type TaskFile } from "../../client/index.ts";
 import { newId } from "../../contract/ids.ts";
+import { streamTo } from "../../disk.ts";
 import { stopSignal } from "../signals.ts";
 import { show } from "../terminal/output.ts";
 import { statusLine, transferred } from "../terminal/progress.ts";
@@ -96,8 +97,8 @@ async function save(
   const cutShort = (): IntrayError =>
     new IntrayError("unavailable", `${file.name} did not arrive whole. Run the same command again.`);
   try {
+    const disk = streamTo(partial, { flags: "wx" });
     const bytes = await client.downloadFile({ task_id, file_id: file.file_id }, { signal });
-    const disk = createWriteStream(partial, { flags: "wx" });
     const copied = pipeline(bytes, disk);
     bytes.on("data", () => line.set(transferred(file.name, disk.bytesWritten, file.size)));
     await copied;
