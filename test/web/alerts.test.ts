@@ -84,14 +84,21 @@ test("a phone that turned push on is alerted while the worker is connected and t
   const { body } = await receiver.next();
   const data = String(decrypt(body, { version: "aes128gcm", privateKey, authSecret: keys.auth }));
   const { registrationId } = await registered;
+  const [serviceWorker] = page.context().serviceWorkers();
+  // Chromium forgets a notification that is asked for while it is being shown, so this waits and asks once.
+  await serviceWorker.evaluate(() => {
+    const show = registration.showNotification.bind(registration);
+    self.showing = new Promise((resolve) => {
+      registration.showNotification = (...given) => show(...given).then(resolve);
+    });
+  });
   await devtools.send("ServiceWorker.deliverPushMessage", { origin: intray.url, registrationId, data });
 
-  const shown = () =>
-    page.evaluate(async () => {
-      const notifications = await (await navigator.serviceWorker.ready).getNotifications();
-      return notifications.map(({ data, actions }) => ({ url: data.url, actions }));
-    });
-  await expect.poll(shown, { timeout: 10_000 }).toEqual([{ url: task.url, actions: [] }]);
+  const shown = await serviceWorker.evaluate(async () => {
+    await self.showing;
+    return (await registration.getNotifications()).map(({ data, actions }) => ({ url: data.url, actions }));
+  });
+  expect(shown).toEqual([{ url: task.url, actions: [] }]);
   expect(data).not.toContain("Secret");
 });
 
