@@ -34,6 +34,19 @@ export function hashToken(token: string): string {
 /** Where a sealed value lives: its table and its row's key. It will not open anywhere else. */
 export type Place = [table: TableName, ...key: (string | number)[]];
 
+/** A stored row that cannot be opened: its bytes have changed, or its key is not in the keyring. */
+export class DamagedRow extends Error {
+  override readonly name = "DamagedRow";
+  readonly table: TableName;
+  readonly key: (string | number)[];
+
+  constructor([table, ...key]: Place, cause?: unknown) {
+    super(`The row ${key.join(":")} of ${table} is damaged and cannot be opened.`, { cause });
+    this.table = table;
+    this.key = key;
+  }
+}
+
 const [idBytes, nonceBytes, tagBytes] = [1, 12, 16];
 const headerBytes = idBytes + nonceBytes;
 
@@ -67,13 +80,17 @@ export class Vault {
   }
 
   openBytes(place: Place, sealed: Uint8Array): Buffer {
-    const key = this.#contentKeys[sealed[0] as number];
-    if (!key) throw new Error(`A row in ${place[0]} is sealed under a key that this server does not have.`);
-    const decipher = createDecipheriv("aes-256-gcm", key, sealed.subarray(idBytes, headerBytes));
-    decipher.setAAD(Buffer.from(place.join(":"))).setAuthTag(sealed.subarray(-tagBytes));
-    const plain = decipher.update(sealed.subarray(headerBytes, -tagBytes));
-    decipher.final();
-    return plain;
+    try {
+      const key = this.#contentKeys[sealed[0] as number];
+      if (!key) throw new Error("It names a key that this server does not have.");
+      const decipher = createDecipheriv("aes-256-gcm", key, sealed.subarray(idBytes, headerBytes));
+      decipher.setAAD(Buffer.from(place.join(":"))).setAuthTag(sealed.subarray(-tagBytes));
+      const plain = decipher.update(sealed.subarray(headerBytes, -tagBytes));
+      decipher.final();
+      return plain;
+    } catch (cause) {
+      throw new DamagedRow(place, cause);
+    }
   }
 
   /** As JSON, which keeps any string intact, even one with a NUL or half a surrogate pair. */
