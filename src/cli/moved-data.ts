@@ -5,6 +5,7 @@ import type { StoreOptions } from "../store/store.ts";
 import { storeOptions } from "./flags.ts";
 import { mistake } from "./terminal/failure.ts";
 import { tell } from "./terminal/output.ts";
+import { safeLine } from "./terminal/text.ts";
 
 function noteIn(data: string): string {
   return join(data, "copied-to-postgresql.txt");
@@ -26,5 +27,5 @@ export function currentData(command: Command): StoreOptions {
   const stale = staleness(options);
   if (stale && !command.optsWithGlobals().data) throw mistake(stale);
   if (stale) tell(stale);
-  return options;
+  return { ...options, notify: (message) => tell(safeLine(message)) };
 }

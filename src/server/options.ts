@@ -4,7 +4,7 @@ import type { StoreOptions } from "../store/store.ts";
 export const defaultHost = "127.0.0.1";
 export const defaultPort = 7411;
 
-export interface ServerOptions extends Omit<StoreOptions, "exclusive">, Partial<ServiceOptions> {
+export interface ServerOptions extends Omit<StoreOptions, "exclusive" | "notify">, Partial<ServiceOptions> {
   host?: string;
   /** 0 picks a free one. */
   port?: number;

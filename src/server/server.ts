@@ -32,7 +32,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const { host = defaultHost, port = defaultPort, log = createLog() } = options;
   const url = siteUrl(options.url, host, port);
   options.trustProxy?.forEach(checkProxy);
-  const services = new Services(await openStore({ ...options, exclusive: true }), { ...options, url, log });
+  const store = await openStore({ ...options, exclusive: true, notify: (message) => log.warn(message) });
+  const services = new Services(store, { ...options, url, log });
   const app = createApp(services, options);
   const closeApp = closerOf(app);
   const close = async (): Promise<void> => {

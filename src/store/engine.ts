@@ -4,6 +4,12 @@ import type { TableName, Tables } from "./schema/index.ts";
 
 export type EngineName = "sqlite" | "postgres";
 
+/**
+ * Why a database is opened. Only `requests` has time limits, since the other two take as long as the data is
+ * large. For a `migration`, SQLite's foreign keys are off.
+ */
+export type Purpose = "requests" | "upkeep" | "migration";
+
 export type Query = (sql: string, parameters: readonly unknown[]) => Promise<QueryResult>;
 
 export interface QueryResult {
@@ -39,6 +45,8 @@ export interface Engine extends Connection {
   notices: Notices;
   /** Resolves once the work is synced to disk. Never wait on the network inside it. */
   write<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
+  /** From now on, `check` runs ahead of any write that may follow another process's. It throws to refuse. */
+  checkAfterOthers(check: (transaction: Transaction) => Promise<void>): void;
   close(): Promise<void>;
 }
 

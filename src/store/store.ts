@@ -1,30 +1,27 @@
-import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
-import { type Engine, StartError } from "./engine.ts";
-import { lockFolder, openSqlite } from "./engines/sqlite.ts";
-import { type KeySource, keyFiles, unlockKeyring } from "./keys.ts";
-import { migrate, storedVersion } from "./migrations.ts";
+import { existsSync } from "node:fs";
+import { unavailable } from "../contract/errors.ts";
+import type { Engine } from "./engine.ts";
+import { keyFiles, unlockKeyring } from "./keys.ts";
+import { copiesBeforeUpgrades, databaseFile, openEngine, type StoreOptions } from "./location.ts";
+import { readMeta } from "./meta.ts";
+import { ensureSchema, storedVersion } from "./migrations/index.ts";
+import { upgrade } from "./migrations/upgrade.ts";
+import { schemaVersion } from "./schema/version.ts";
 import { Vault } from "./vault.ts";
 
-export interface StoreOptions extends KeySource {
-  /** A PostgreSQL URL. Without one, the database is a SQLite file in `data`. */
-  database?: string;
-  /** Refuse to share a SQLite folder with a server: notices of commits do not cross processes there. */
-  exclusive?: boolean;
-}
+export { databaseFile, type StoreOptions };
 
 export interface Store extends Engine {
   vault: Vault;
-}
-
-export function databaseFile(data: string): string {
-  return join(data, "intray.db");
+  /** Aborts when a newer Intray turns out to have upgraded the data. Every write is refused from then on. */
+  outdated: AbortSignal;
 }
 
 /** The files that give away stored content, or let their writer act as the operator. */
 export function secretFiles(options: StoreOptions): string[] {
   const database = databaseFile(options.data);
-  return [...keyFiles(options), database, `${database}-wal`, `${database}-shm`];
+  const copies = copiesBeforeUpgrades(options.data).filter((file) => existsSync(file));
+  return [...keyFiles(options), database, `${database}-wal`, `${database}-shm`, ...copies];
 }
 
 /** The schema version of the data in a place, or undefined if there is none. It makes and upgrades nothing. */
@@ -38,48 +35,25 @@ export async function versionOfData(options: StoreOptions): Promise<number | und
 export async function openStore(options: StoreOptions): Promise<Store> {
   const engine = await openEngine(options);
   try {
+    await upgrade(engine, options);
     const keyring = await engine.write(async (transaction) => {
-      await migrate(transaction);
+      await ensureSchema(transaction);
       return unlockKeyring(transaction, options);
     });
-    return { ...engine, vault: new Vault(keyring) };
+    return { ...engine, vault: new Vault(keyring), outdated: watchVersion(engine) };
   } catch (error) {
     await engine.close();
     throw error;
   }
 }
 
-export function checkPostgresUrl(url: string, flag: string): void {
-  if (/^postgres(ql)?:\/\//.test(url)) return;
-  throw new StartError(`${flag} must be a URL like postgres://user:password@host/name.`);
-}
-
-export async function openEngine({ data, database, exclusive }: StoreOptions): Promise<Engine> {
-  if (database) {
-    checkPostgresUrl(database, "--database");
-    const { openPostgres } = await import("./engines/postgres.ts");
-    return openPostgres(database);
-  }
-  let unlock: (() => void) | undefined;
-  try {
-    mkdirSync(data, { recursive: true, mode: 0o700 });
-    accessSync(data, constants.W_OK);
-    if (exclusive) {
-      unlock = lockFolder(
-        join(data, "server.lock"),
-        `An Intray server is already using ${data}. Stop it, or choose another folder with --data. ` +
-          "To run several servers, use PostgreSQL.",
-      );
-    }
-    const engine = openSqlite(databaseFile(data));
-    return { ...engine, close: () => engine.close().finally(unlock) };
-  } catch (error) {
-    unlock?.();
-    if (error instanceof StartError) throw error;
-    const { code, message } = error as NodeJS.ErrnoException;
-    const cause = code === "EACCES" || code === "EROFS" ? "this user may not write there" : message;
-    throw new StartError(
-      `Cannot keep data in ${data}: ${cause}. Check its owner and permissions, or --data.`,
-    );
-  }
+/** No migration starts beside an older process, but one that has lost its connection cannot be seen. */
+function watchVersion(engine: Engine): AbortSignal {
+  const outdated = new AbortController();
+  engine.checkAfterOthers(async (transaction) => {
+    if (Number(await readMeta(transaction, "schema_version")) === schemaVersion) return;
+    outdated.abort();
+    throw unavailable("A newer Intray has upgraded the data, so this one can no longer write to it.");
+  });
+  return outdated.signal;
 }

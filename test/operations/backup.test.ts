@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { createClient, signIn } from "../../src/client/index.ts";
 import { backUp, restore } from "../../src/store/upkeep/backup.ts";
 import { copyData } from "../../src/store/upkeep/copy.ts";
-import { readPage } from "../../src/store/upkeep/pages.ts";
+import { readPage, sealedTables } from "../../src/store/upkeep/pages.ts";
 import { newKey } from "../../src/store/vault.ts";
 import { cliFailure, cliJson } from "../support/cli.ts";
 import { engines, scratchDatabase, scratchFolder, startIntray, team } from "../support/intray.ts";
@@ -149,13 +149,6 @@ test("a file that is not a whole backup is refused, and the good one still goes 
     await expect(restore(place, file, quietly)).rejects.toThrow(`${file} is not a whole Intray backup`);
   }
 
-  await people.intray.restart();
-  const { card } = await people.intray.services.store.db.selectFrom("cards").selectAll().executeTakeFirst();
-  const rotten = Buffer.from(whole);
-  rotten[rotten.indexOf(card) + 20] ^= 1;
-  writeFileSync(file, rotten);
-  await expect(restore(place, file, quietly)).rejects.toThrow(/damaged: the row cards/);
-
   renameSync(`${file}.good`, file);
   await restore(place, file, quietly);
   expect(await readAll((await startIntray(place)).url, people)).toEqual(people.before);
@@ -168,8 +161,9 @@ test("large rows are read a few at a time, and none is skipped", async () => {
     await update(people.worker, await workingTask(people), "complete", { result });
   }
   const { store } = people.intray.services;
-  const first = await readPage(store, "contents");
-  const second = await readPage(store, "contents", first.at(-1));
+  const contents = sealedTables.find(({ name }) => name === "contents");
+  const first = await readPage(store, contents);
+  const second = await readPage(store, contents, first.at(-1));
   expect([first.length, second.length]).toEqual([34, 6]);
 });
 

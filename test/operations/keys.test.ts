@@ -2,11 +2,11 @@ import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSyn
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { nextKeyFile, ownKeyFile, writeKeyFile } from "../../src/store/keys.ts";
+import { openEngine } from "../../src/store/location.ts";
 import { writeMeta } from "../../src/store/meta.ts";
-import { schemaVersion, storedVersion } from "../../src/store/migrations.ts";
-import { tables } from "../../src/store/schema/index.ts";
-import { openEngine } from "../../src/store/store.ts";
-import { readPage, sealedTables, unseal } from "../../src/store/upkeep/pages.ts";
+import { storedVersion } from "../../src/store/migrations/index.ts";
+import { schemaVersion } from "../../src/store/schema/version.ts";
+import { placeOf, readPage, sealedTables } from "../../src/store/upkeep/pages.ts";
 import { rotateKey } from "../../src/store/upkeep/rotation.ts";
 import { newKey } from "../../src/store/vault.ts";
 import { cliJson } from "../support/cli.ts";
@@ -32,8 +32,8 @@ async function filled(options) {
 }
 
 async function sealedRows({ services }) {
-  const pages = sealedTables.map(async (name) =>
-    (await readPage(services.store, name)).map((row) => ({ name, row, sealed: row[tables[name].sealed] })),
+  const pages = sealedTables.map(async (table) =>
+    (await readPage(services.store, table)).map((row) => ({ table, row, sealed: row[table.sealed] })),
   );
   return (await Promise.all(pages)).flat().filter(({ sealed }) => sealed);
 }
@@ -78,7 +78,8 @@ describe.each(engines)("on %s", (engine) => {
     await expectUnchanged();
     const rows = await sealedRows(intray);
     expect(rows).toHaveLength(oldRows.length);
-    for (const { name, row } of rows) expect(() => unseal(oldVault, name, row)).toThrow("does not decrypt");
+    for (const { table, row, sealed } of rows)
+      expect(() => oldVault.openBytes(placeOf(table, row), sealed)).toThrow("cannot be opened");
     expect(await owner.getAccount()).toMatchObject({ email: owner.email });
     expect(
       await sendTask(people, { title: "Café ☕", request: "before\u0000after", request_key: "first" }),

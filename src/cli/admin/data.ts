@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { findKey } from "../../store/keys.ts";
-import { checkPostgresUrl } from "../../store/store.ts";
+import { checkPostgresUrl } from "../../store/location.ts";
 import * as backups from "../../store/upkeep/backup.ts";
 import { copyData } from "../../store/upkeep/copy.ts";
 import type { Progress } from "../../store/upkeep/pages.ts";

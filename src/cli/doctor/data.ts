@@ -2,7 +2,7 @@ import { existsSync, statfsSync } from "node:fs";
 import { MiB } from "../../contract/limits.ts";
 import { findKey } from "../../store/keys.ts";
 import { readMeta } from "../../store/meta.ts";
-import { schemaVersion } from "../../store/migrations.ts";
+import { schemaVersion } from "../../store/schema/version.ts";
 import { openStore, type StoreOptions, versionOfData } from "../../store/store.ts";
 import { type Finding, ok, warning } from "../../worker/finding.ts";
 import { staleness } from "../moved-data.ts";

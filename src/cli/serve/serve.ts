@@ -20,7 +20,7 @@ export async function serve(flags: ServeFlags, command: Command): Promise<void> 
   const store = currentData(command);
   keepWarm();
   const stopping = stopSignal();
-  const { url, port, setupUrl, close } = await startServer({
+  const { url, port, setupUrl, services, close } = await startServer({
     ...store,
     // To Node an empty host means every address, which an unset variable must never bring about.
     host: flags.host.trim() || defaultHost,
@@ -35,8 +35,12 @@ export async function serve(flags: ServeFlags, command: Command): Promise<void> 
   hideFromAgents(secretFiles(store));
   // One line, so that a script can read it while the server goes on.
   print(printsJson() ? toJson({ url, port, setup_url: setupUrl }, 0) : welcome(url, store, setupUrl));
-  await aborted(stopping);
+  const { outdated } = services.store;
+  await Promise.race([aborted(stopping), aborted(outdated)]);
   await close();
+  if (outdated.aborted) {
+    throw mistake("A newer Intray has upgraded the data, so this server has stopped. Upgrade it too.");
+  }
 }
 
 /**

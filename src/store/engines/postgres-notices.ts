@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import pg from "pg";
+import type pg from "pg";
 import { SECOND } from "../../contract/limits.ts";
-import type { Connection } from "../engine.ts";
 import type { Notices } from "../notices.ts";
+import { schemaVersion } from "../schema/version.ts";
+import { takePresenceLocks } from "./postgres-locks.ts";
+import type { Sessions } from "./postgres-sessions.ts";
 
 /** A payload must be under 8,000 bytes, and a topic is about 40. */
 const topicsInPayload = 100;
@@ -16,24 +18,11 @@ export const notifications = {
   },
 };
 
-/** Each process shares this lock for as long as it listens, so that they can be counted. "intr" in ASCII. */
-const presenceLock = 0x696e7472;
-
-/** How many Intray processes have the database open, this one included. */
-export async function countProcesses({ query }: Connection): Promise<number> {
-  const { rows } = await query(
-    `select 1 from pg_locks where locktype = 'advisory' and classid = 0 and objid = ${presenceLock}
-      and database = (select oid from pg_database where datname = current_database())`,
-    [],
-  );
-  return rows.length;
-}
-
 const pingInterval = 2 * SECOND;
 
 /** Passes on other servers' notices, and reconnects for as long as it takes. Gives the way to stop. */
 export async function listen(
-  config: pg.ClientConfig,
+  sessions: Sessions,
   self: string,
   notices: Notices,
 ): Promise<() => Promise<void>> {
@@ -41,20 +30,11 @@ export async function listen(
   const { signal } = stopping;
 
   async function connect(): Promise<pg.Client> {
-    const client = new pg.Client(config);
-    client.on("error", () => {});
-    client.on("notification", ({ payload = "" }) => {
+    const client = await sessions.connect(`listen intray; ${takePresenceLocks(schemaVersion)}`);
+    return client.on("notification", ({ payload = "" }) => {
       const [sender, ...topics] = payload.split(" ");
       if (sender !== self) notices.emit(topics);
     });
-    try {
-      await client.connect();
-      await client.query(`listen intray; select pg_advisory_lock_shared(${presenceLock})`);
-      return client;
-    } catch (error) {
-      await client.end();
-      throw error;
-    }
   }
 
   /** A connection that only listens would never learn that a failover or a firewall had cut it off. */

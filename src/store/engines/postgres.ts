@@ -2,50 +2,24 @@ import { randomUUID } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import pg from "pg";
 import { IntrayError, unavailable } from "../../contract/errors.ts";
-import { SECOND } from "../../contract/limits.ts";
-import { type Engine, type Query, StartError } from "../engine.ts";
+import { type Engine, type Purpose, type Query, StartError } from "../engine.ts";
 import { Notices } from "../notices.ts";
 import { connectionOver } from "./connection.ts";
+import { takeWriteLock } from "./postgres-locks.ts";
 import { listen, notifications } from "./postgres-notices.ts";
 import { insertRows, updateRows } from "./postgres-rows.ts";
+import { Sessions } from "./postgres-sessions.ts";
 import { transactionsOn, type Writer } from "./transactions.ts";
 
-/** Any number will do, as long as every server takes the same one. This is "intray" in ASCII. */
-const writeLock = 0x696e74726179;
-
-const settings = {
-  synchronous_commit: "on",
-  jit: "off",
-  // Every query has an index. A plan prepared while a table was small must still use it when it is large.
-  enable_seqscan: "off",
-  enable_hashjoin: "off",
-  enable_mergejoin: "off",
-  enable_bitmapscan: "off",
-  lock_timeout: "5s",
-  // A server that freezes while it holds the write lock must not stop the others for long.
-  idle_in_transaction_session_timeout: "10s",
-};
-
-export async function openPostgres(url: string): Promise<Engine> {
-  const config: pg.PoolConfig = {
-    connectionString: url,
-    connectionTimeoutMillis: 5 * SECOND,
-    // A failover or a firewall can silence a connection without closing it. The URL can set another limit.
-    query_timeout: 15 * SECOND,
-    keepAlive: true,
-    application_name: "intray",
-    options: Object.entries(settings)
-      .map(([name, value]) => `-c ${name}=${value}`)
-      .join(" "),
-    types: { getTypeParser: (id) => (id === pg.types.builtins.INT8 ? Number : pg.types.getTypeParser(id)) },
-  };
-  const readers = pool({ ...config, max: 8 });
-  const writers = pool({ ...config, max: 1, pipeline: true, idleTimeoutMillis: 0 });
+export async function openPostgres(url: string, purpose: Purpose): Promise<Engine> {
+  const sessions = new Sessions(url, purpose);
+  const readers = sessions.pool({ max: 8 });
+  const writers = sessions.pool({ max: 1, pipeline: true, idleTimeoutMillis: 0 });
   await checkVersion(readers);
 
   const notices = new Notices();
   const self = randomUUID();
-  const stopListening = await listen(config, self, notices);
+  const stopListening = await listen(sessions, self, notices);
   const close = (): Promise<unknown> => Promise.all([stopListening(), readers.end(), writers.end()]);
   return {
     ...connectionOver(
@@ -73,8 +47,9 @@ function writerOver(writers: pg.Pool, self: string): Omit<Writer, "close"> {
       client = await writers.connect().catch(throwExplained);
       const [, , { rows }] = await Promise.all([
         query("begin", []),
-        query(`select pg_advisory_xact_lock(${writeLock})`, []),
-        query("select pg_current_xact_id() as id", []),
+        query(takeWriteLock, []),
+        // The setting is read by the trigger in migrations/old-writers.ts.
+        query("select pg_current_xact_id() as id, set_config('intray.checks_version', 'on', true)", []),
       ]);
       // Each writer takes its id under the lock, so the next id in line means that nobody came between.
       const transactionId = Number((rows[0] as { id: string }).id);
@@ -108,12 +83,6 @@ function corked(client: pg.PoolClient): pg.PoolClient {
     process.nextTick(() => stream.uncork());
   }
   return client;
-}
-
-function pool(config: pg.PoolConfig): pg.Pool {
-  // A lost connection fails the query that is using it. Unheard, the event would end the process too.
-  const ignore = (): void => {};
-  return new pg.Pool(config).on("error", ignore).on("connect", (client) => client.on("error", ignore));
 }
 
 async function checkVersion(readers: pg.Pool): Promise<void> {

@@ -4,7 +4,7 @@ import { DatabaseSync } from "@photostructure/sqlite";
 import { LRUCache } from "lru-cache";
 import { unavailable } from "../../contract/errors.ts";
 import { SECOND } from "../../contract/limits.ts";
-import { type Engine, type QueryResult, StartError } from "../engine.ts";
+import type { Engine, Purpose, QueryResult } from "../engine.ts";
 import { Notices } from "../notices.ts";
 import { connectionOver, quoted, setFrom } from "./connection.ts";
 import { transactionsOn, type Writer } from "./transactions.ts";
@@ -15,11 +15,18 @@ type Statement = ReturnType<Database["prepare"]>;
 const longestWaitForLock = 5 * SECOND;
 const largestGroup = 16;
 
-export function openSqlite(file: string): Engine {
+/** macOS's ordinary sync leaves data in the drive's cache. `fullfsync` asks for more, and does nothing elsewhere. */
+export function connect(file: string): Database {
+  const database = new DatabaseSync(file, { timeout: longestWaitForLock });
+  database.exec("pragma synchronous = full; pragma fullfsync = on");
+  return database;
+}
+
+export function openSqlite(file: string, purpose: Purpose): Engine {
   // SQLite would make the file readable by everyone. Its journal copies these permissions.
   closeSync(openSync(file, "a", 0o600));
-  const writer = openWriter(file);
-  const reader = new DatabaseSync(file, { timeout: longestWaitForLock });
+  const writer = openWriter(file, purpose);
+  const reader = connect(file);
   reader.exec("pragma query_only = on; pragma cache_size = -8000");
 
   const prepare = preparer(reader);
@@ -35,11 +42,11 @@ export function openSqlite(file: string): Engine {
   };
 }
 
-function openWriter(file: string): Writer {
-  const database = new DatabaseSync(file, { timeout: longestWaitForLock });
-  database.exec(`pragma page_size = 8192; pragma journal_mode = wal; pragma synchronous = full;
-    pragma foreign_keys = on; pragma cache_size = -16000; pragma wal_autocheckpoint = 1000;
-    pragma journal_size_limit = 67108864; pragma busy_timeout = 0`);
+function openWriter(file: string, purpose: Purpose): Writer {
+  const database = connect(file);
+  database.exec(`pragma page_size = 8192; pragma journal_mode = wal;
+    pragma foreign_keys = ${purpose === "migration" ? "off" : "on"}; pragma cache_size = -16000;
+    pragma wal_autocheckpoint = 1000; pragma journal_size_limit = 67108864; pragma busy_timeout = 0`);
   const prepare = preparer(database);
   let failure: unknown;
   let dataVersion: unknown;
@@ -120,14 +127,18 @@ function openWriter(file: string): Writer {
   };
 }
 
-/** Holds a lock that the system frees however the process ends. Gives the function that releases it. */
-export function lockFolder(lockFile: string, refusal: string): () => void {
+/**
+ * Takes a lock that the system frees however the process ends. Gives the function that releases it, or
+ * nothing if another process has it.
+ */
+export function lockFolder(lockFile: string): (() => void) | undefined {
   const lock = new DatabaseSync(lockFile);
   try {
     lock.exec("pragma journal_mode = off; begin exclusive");
   } catch (error) {
     lock.close();
-    throw isLocked(error) ? new StartError(refusal) : error;
+    if (isLocked(error)) return undefined;
+    throw error;
   }
   return () => lock.close();
 }
@@ -160,7 +171,9 @@ function isLocked(error: unknown): boolean {
 function explain(error: unknown): unknown {
   if (isLocked(error)) return unavailable("Another program is holding the database's write lock.");
   if (/disk is full|disk I\/O error|readonly database/.test((error as Error).message)) {
-    return unavailable("The server cannot write to its disk, which may be full.");
+    return Object.assign(unavailable("The server cannot write to its disk, which may be full."), {
+      cause: error,
+    });
   }
   return error;
 }

@@ -23,12 +23,14 @@ export function transactionsOn(
   engine: EngineName,
   writer: Writer,
   notices: Notices,
-): Pick<Engine, "write" | "close"> {
+): Pick<Engine, "write" | "checkAfterOthers" | "close"> {
   const turns = new Mutex();
   const announced = new Map<string, unknown>();
   const unanswered: Promise<unknown>[] = [];
   const failures: unknown[] = [];
   let changes = 0;
+  let check: ((transaction: Transaction) => Promise<void>) | undefined;
+  let mustCheck = false;
 
   const inBulk =
     (action: "insert" | "update") =>
@@ -63,7 +65,12 @@ export function transactionsOn(
     write: (work) =>
       turns.runExclusive(async () => {
         try {
-          if (await writer.begin()) changes++;
+          if (await writer.begin()) {
+            changes++;
+            mustCheck = true;
+          }
+          if (mustCheck) await check?.(transaction);
+          mustCheck = false;
           failures.length = 0;
           const result = await work(transaction);
           // The database knows nothing of a statement that failed before it was sent, and would commit the rest.
@@ -81,6 +88,9 @@ export function transactionsOn(
           unanswered.length = 0;
         }
       }),
+    checkAfterOthers(given) {
+      check = given;
+    },
     close: () => turns.runExclusive(async () => void (await writer.close())),
   };
 }

@@ -5,10 +5,16 @@
 export interface Table {
   columns: string;
   key: string[];
-  /** Each is what follows `create [unique] index`, without the name. */
-  indexes?: { on: string; where?: string; unique?: true }[];
+  indexes?: Index[];
   /** Small rows, which SQLite can keep in the key's own tree. */
   narrow?: true;
   /** The column that holds encrypted content. It is bound to the table's name and the row's key. */
   sealed?: string;
+}
+
+export interface Index {
+  /** Its columns, as SQL. The index is named after them. */
+  on: string;
+  where?: string;
+  unique?: true;
 }

@@ -1,32 +1,45 @@
 import { type Engine, StartError, type Transaction } from "../engine.ts";
-import { migrate } from "../migrations.ts";
-import { openEngine, type StoreOptions } from "../store.ts";
+import { countProcesses } from "../engines/postgres-locks.ts";
+import { FolderInUse, openEngine, type StoreOptions } from "../location.ts";
+import { ensureSchema } from "../migrations/index.ts";
+import { upgrade } from "../migrations/upgrade.ts";
+
+interface Job<First, Result> {
+  /** Completes the sentence "Stop every server before you ...". */
+  name: string;
+  /** May refuse the data as it is found, before any upgrade. */
+  check?(engine: Engine): Promise<void>;
+  /** The job's first transaction. */
+  first(transaction: Transaction): Promise<First>;
+  rest?(engine: Engine, first: First): Promise<Result>;
+}
 
 /**
- * Opens a database that no server is using, for a `job` that a server would spoil or be spoilt by.
- * `first` is its first transaction. On PostgreSQL a server may start once that has committed, and will
- * see what it wrote; on SQLite none can start until the engine is closed.
+ * Opens a database that no server is using, for a job that a server would spoil or be spoilt by. On
+ * PostgreSQL a server may start once the first transaction has committed, and will see what it wrote. On
+ * SQLite none can start until the job has ended.
  */
 export async function withoutServers<First, Result = First>(
   options: StoreOptions,
-  job: string,
-  first: (transaction: Transaction) => Promise<First>,
-  rest?: (engine: Engine, first: First) => Promise<Result>,
+  { name, check, first, rest }: Job<First, Result>,
 ): Promise<Result> {
   const place = options.database ? "that PostgreSQL database" : options.data;
-  const refusal = new StartError(`An Intray server is using ${place}. Stop every server before you ${job}.`);
-  const engine = await openEngine({ ...options, exclusive: true }).catch((error: Error) => {
-    throw error.message.includes("already using") ? refusal : error;
+  const refusal = new StartError(`An Intray server is using ${place}. Stop every server before you ${name}.`);
+  const exclusively = { ...options, exclusive: true };
+  const engine = await openEngine(exclusively, "upkeep").catch((error) => {
+    throw error instanceof FolderInUse ? refusal : error;
   });
+  const refuseBesideServers = async (): Promise<void> => {
+    if (options.database && (await countProcesses(engine)) > 1) throw refusal;
+  };
   try {
+    await refuseBesideServers();
+    await check?.(engine);
+    await upgrade(engine, exclusively);
     const begun = await engine.write(async (transaction) => {
-      if (options.database) {
-        const { countProcesses } = await import("../engines/postgres-notices.ts");
-        if ((await countProcesses(transaction)) > 1) throw refusal;
-        // A large source can keep this transaction waiting, and there is no server for it to hold up.
-        await transaction.query("set local idle_in_transaction_session_timeout = 0", []);
-      }
-      await migrate(transaction);
+      // A server may have started while this waited for the write lock.
+      await refuseBesideServers();
+      await ensureSchema(transaction);
       return first(transaction);
     });
     return rest ? await rest(engine, begun) : (begun as unknown as Result);

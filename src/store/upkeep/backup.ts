@@ -15,11 +15,11 @@ import {
   unlockKeyring,
   writeKeyFile,
 } from "../keys.ts";
-import { migrate, storedVersion } from "../migrations.ts";
+import { ensureSchema, storedVersion } from "../migrations/index.ts";
+import { upgrade } from "../migrations/upgrade.ts";
 import { databaseFile, openStore, type StoreOptions } from "../store.ts";
 import { type Keyring, Vault } from "../vault.ts";
-import { withoutServers } from "./alone.ts";
-import { clearIfUnused, copyRows } from "./copy.ts";
+import { copyRows, fillUnused } from "./copy.ts";
 import type { Progress } from "./pages.ts";
 import { settleFile } from "./sqlite-file.ts";
 
@@ -53,11 +53,11 @@ export async function backUp(
   const ownKey = suppliesKey(options) ? undefined : findKey(options)?.key;
 
   return inScratch(dirname(file), async (folder) => {
-    const backup = openSqlite(databaseFile(folder));
+    const backup = openSqlite(databaseFile(folder), "upkeep");
     let rows: number;
     try {
       await backup.write(async (transaction) => {
-        await migrate(transaction);
+        await ensureSchema(transaction);
         await transaction.db.deleteFrom("meta").execute();
       });
       rows = await copyRows(
@@ -97,10 +97,17 @@ export async function restore(options: StoreOptions, file: string, progress: Pro
   return inScratch(options.database ? tmpdir() : options.data, async (data) => {
     await copyFile(file, databaseFile(data), constants.COPYFILE_FICLONE);
     await chmod(databaseFile(data), 0o600);
-    const keyring = await upgrade(databaseFile(data), source, file);
-    return withoutServers(options, "restore into it", async (transaction) => {
-      await clearIfUnused(transaction, "Restore into a new folder or database, or move the old one aside.");
-      const rows = await copyRows({ data }, new Vault(keyring), transaction.insert, progress);
+    const keyring = await prepareCopy(
+      source.key ? { data, key: source.key } : { data, keyFile: backupKey.origin },
+      file,
+    );
+    const job = {
+      name: "restore into it",
+      advice: "Restore into a new folder or database, or move the old one aside.",
+    };
+    return fillUnused(options, job, async (transaction) => {
+      const copy = { data, notify: options.notify };
+      const rows = await copyRows(copy, new Vault(keyring), transaction.insert, progress);
       // Readers hold cursors past the backup's last message. New messages must be numbered above them all.
       await transaction.db
         .updateTable("mailboxes")
@@ -116,18 +123,21 @@ export async function restore(options: StoreOptions, file: string, progress: Pro
 }
 
 /** Checks a copy of a backup, brings it to this version's schema, and gives its keyring. */
-async function upgrade(copy: string, source: KeySource, name: string): Promise<Keyring> {
+async function prepareCopy(copy: StoreOptions, name: string): Promise<Keyring> {
   try {
-    const engine = openSqlite(copy);
-    return await engine
-      .write(async (transaction) => {
-        if ((await storedVersion(transaction)) === undefined) throw new Error("it holds no Intray data");
-        const [check] = (await transaction.query("pragma quick_check(1)", [])).rows;
-        if ((check as { quick_check: string }).quick_check !== "ok") throw new Error("it is damaged");
-        await migrate(transaction);
-        return unlockKeyring(transaction, source);
-      })
-      .finally(engine.close);
+    const engine = openSqlite(databaseFile(copy.data), "upkeep");
+    try {
+      if ((await storedVersion(engine)) === undefined) throw new Error("it holds no Intray data");
+      const [check] = (await engine.query("pragma quick_check(1)", [])).rows;
+      if ((check as { quick_check: string }).quick_check !== "ok") throw new Error("it is damaged");
+      await upgrade(engine, copy, { keepCopy: false });
+      return await engine.write(async (transaction) => {
+        await ensureSchema(transaction);
+        return unlockKeyring(transaction, copy);
+      });
+    } finally {
+      await engine.close();
+    }
   } catch (error) {
     if (error instanceof StartError) throw error;
     throw new StartError(`${name} is not a whole Intray backup: ${(error as Error).message}.`);

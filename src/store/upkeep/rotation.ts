@@ -11,11 +11,21 @@ import {
   unlockKeyring,
   writeKeyFile,
 } from "../keys.ts";
-import { type TableName, tables } from "../schema/index.ts";
-import { databaseFile, type StoreOptions } from "../store.ts";
-import { newKey, Vault } from "../vault.ts";
+import { databaseFile, type StoreOptions } from "../location.ts";
+import type { TableName } from "../schema/index.ts";
+import { type DamagedRow, newKey, Vault } from "../vault.ts";
 import { withoutServers } from "./alone.ts";
-import { type Progress, placeOf, type Row, readPage, sealedTables, unseal, walk } from "./pages.ts";
+import {
+  keptAsItIs,
+  type Layout,
+  type Progress,
+  placeOf,
+  type Row,
+  readPage,
+  sealedTables,
+  unseal,
+  walk,
+} from "./pages.ts";
 import { settleFile } from "./sqlite-file.ts";
 
 /** A sealed value names its key in one byte. */
@@ -34,20 +44,19 @@ export async function rotateKey(
   if (suppliesKey(options) && !newKeyFile) {
     throw new StartError("You supply the key, so say where the new one goes: add --new-key-file FILE.");
   }
-  return withoutServers(
-    options,
-    "rotate its key",
-    (transaction) => replaceKeys(transaction, options, newKeyFile),
-    async (engine, vault) => {
+  return withoutServers(options, {
+    name: "rotate its key",
+    first: (transaction) => replaceKeys(transaction, options, newKeyFile),
+    async rest(engine, vault) {
       if (!newKeyFile) adoptNextKey(options.data);
-      const rows = await walk(engine, sealedTables, progress, (name, after) =>
-        engine.write((transaction) => resealPage(transaction, vault, name, after)),
+      const rows = await walk(engine, sealedTables, progress, (table, after) =>
+        engine.write((transaction) => resealPage(transaction, vault, keptAsItIs(options), table, after)),
       );
       // Free pages and the journal still hold what the old keys sealed.
       if (!options.database) settleFile(databaseFile(options.data), { vacuum: true });
       return { rows, keyFile: newKeyFile ?? ownKeyFile(options.data) };
     },
-  );
+  });
 }
 
 async function replaceKeys(
@@ -73,16 +82,17 @@ async function replaceKeys(
 async function resealPage(
   transaction: Transaction,
   vault: Vault,
-  name: TableName,
+  onDamage: (damage: DamagedRow) => void,
+  table: Layout<TableName>,
   after?: Row,
 ): Promise<Row[]> {
-  const { key, sealed } = tables[name];
-  const page = await readPage(transaction, name, after);
+  const { name, key, sealed } = table;
+  const page = await readPage(transaction, table, after);
   const resealed = page.flatMap((row): object[] => {
-    const plain = unseal(vault, name, row);
+    const plain = unseal(vault, table, row, onDamage);
     if (!plain) return [];
     const ownKey = Object.fromEntries(key.map((column) => [column, row[column]]));
-    return [{ ...ownKey, [sealed as string]: vault.sealBytes(placeOf(name, row), plain) }];
+    return [{ ...ownKey, [sealed as string]: vault.sealBytes(placeOf(table, row), plain) }];
   });
   await transaction.update(name, resealed);
   return page;

@@ -1,7 +1,7 @@
 import { DatabaseSync } from "@photostructure/sqlite";
 import type { Connection } from "../engine.ts";
 import { connectionOver } from "../engines/connection.ts";
-import { databaseFile, type StoreOptions } from "../store.ts";
+import { databaseFile, type StoreOptions } from "../location.ts";
 
 /** Reads the database as it is at one instant, for as long as that takes, and holds up no writer. */
 export async function withSnapshot<Result>(
@@ -32,11 +32,10 @@ function ofSqlite(file: string): Opened {
 }
 
 async function ofPostgres(url: string): Promise<Opened> {
-  const { default: pg } = await import("pg");
-  // A lost connection fails the query that is using it.
-  const client = new pg.Client(url).on("error", () => {});
-  await client.connect();
-  await client.query("begin isolation level repeatable read, read only");
+  const { Sessions } = await import("../engines/postgres-sessions.ts");
+  const client = await new Sessions(url, "upkeep").connect(
+    "begin isolation level repeatable read, read only",
+  );
   const snapshot = connectionOver("postgres", async (sql, parameters) => ({
     rows: (await client.query(sql, [...parameters])).rows,
     changed: 0,

@@ -1,12 +1,36 @@
-import { DatabaseSync } from "@photostructure/sqlite";
+import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { sync } from "../../disk.ts";
+import { connect } from "../engines/sqlite.ts";
 
 /** Moves the journal's contents into the file, which then stands alone. `vacuum` drops free pages first. */
 export function settleFile(file: string, { vacuum = false } = {}): void {
-  const database = new DatabaseSync(file, { timeout: 5000 });
+  const database = connect(file);
   try {
     if (vacuum) database.exec("vacuum");
     database.exec("pragma wal_checkpoint(truncate)");
   } finally {
     database.close();
+  }
+}
+
+/** Copies what is committed into a private file, which appears only once it is whole and on disk. */
+export function copyFile(file: string, copy: string): void {
+  const partial = `${copy}.partial`;
+  const removePartial = (): void => {
+    for (const each of [partial, `${partial}-journal`]) rmSync(each, { force: true });
+  };
+  const database = connect(file);
+  try {
+    removePartial();
+    // SQLite would make the file readable by everyone.
+    writeFileSync(partial, "", { mode: 0o600 });
+    database.prepare("vacuum into ?").run(partial);
+    sync(partial);
+    renameSync(partial, copy);
+    sync(dirname(copy));
+  } finally {
+    database.close();
+    removePartial();
   }
 }

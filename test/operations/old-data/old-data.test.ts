@@ -4,14 +4,14 @@ import { gunzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createClient, signIn } from "../../../src/client/index.ts";
 import { ownKeyFile } from "../../../src/store/keys.ts";
-import { schemaVersion } from "../../../src/store/migrations.ts";
 import { databaseFile } from "../../../src/store/store.ts";
 import { restore } from "../../../src/store/upkeep/backup.ts";
 import { engines, scratchDatabase, scratchFolder, startIntray } from "../../support/intray.ts";
 import { decide, sendTask } from "../../support/tasks.ts";
 import { key, login, readFolder } from "./read.ts";
 
-const versions = Array.from({ length: schemaVersion }, (_, index) => index + 1);
+/** There is a sample of each schema that has been released. */
+const versions = [1];
 
 /** The columns and indexes of every table. */
 async function shapeOf({ services }) {

@@ -7,7 +7,7 @@ import { gzipSync } from "node:zlib";
 import { createClient, signIn } from "../../../src/client/index.ts";
 import { startServer } from "../../../src/server/server.ts";
 import { createAccount } from "../../../src/services/accounts/accounts.ts";
-import { schemaVersion } from "../../../src/store/migrations.ts";
+import { schemaVersion } from "../../../src/store/schema/version.ts";
 import { databaseFile } from "../../../src/store/store.ts";
 import { workingTask } from "../../support/tasks.ts";
 import { startReceiver } from "../../torture/receiver.ts";
