@@ -1,13 +1,13 @@
 import { createClient, type Mailbox } from "../client/index.ts";
 import { SECOND } from "../contract/limits.ts";
-import { type Config, checkWorkspace, readConfig, readCredential } from "./config.ts";
+import { profiles } from "./agents/profiles.ts";
+import { findExecutable } from "./agents/program.ts";
+import { usesWorktrees } from "./checkout/worktree.ts";
+import { type Config, checkWorkspace, readConfig, readCredential } from "./config/config.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
-import { isInside } from "./paths.ts";
-import { profiles } from "./profiles/index.ts";
-import { findExecutable } from "./program.ts";
-import { type WorkerStatus, workerStatus } from "./status.ts";
+import { type WorkerStatus, workerStatus } from "./manage/status.ts";
+import { isInside } from "./system/paths.ts";
 import { checkPlatform, hiddenPaths } from "./worker.ts";
-import { usesWorktrees } from "./worktree.ts";
 
 /** Checks a worker's configuration, agent, credential, peers and state. It changes nothing and never throws. */
 export async function checkWorker(file: string): Promise<Finding[]> {

@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto";
 import type { Task } from "../client/index.ts";
 import { HOUR, limits } from "../contract/limits.ts";
-import type { Config } from "./config.ts";
+import { removeWorktree } from "./checkout/worktree.ts";
+import type { Config } from "./config/config.ts";
 import { isRefusal } from "./connection.ts";
-import { Job } from "./job.ts";
-import { type Entry, newEntry } from "./journal.ts";
-import { ProcessFamily } from "./processes.ts";
-import { runNew, runRecovered } from "./run-job.ts";
-import { screenTasks } from "./screening.ts";
-import { readRecord, writeRecord } from "./state.ts";
+import { type Entry, newEntry } from "./state/journal.ts";
+import { readRecord, writeRecord } from "./state/state.ts";
+import { ProcessFamily } from "./system/processes.ts";
+import { Job } from "./tasks/job.ts";
+import { runNew, runRecovered } from "./tasks/run-job.ts";
+import { screenTasks } from "./tasks/screening.ts";
 import { type Worker, type WorkerOptions, withWorker } from "./worker.ts";
-import { removeWorktree } from "./worktree.ts";
 
 export interface RunOptions extends WorkerOptions {
   /** Called once the worker is set up, whether or not the server can be reached. */

@@ -1,17 +1,17 @@
 import { setMaxListeners } from "node:events";
 import { Semaphore } from "async-mutex";
 import { IntrayError } from "../client/index.ts";
-import { type Config, checkWorkspace, readCredential } from "./config.ts";
+import { findExecutable } from "./agents/program.ts";
+import { usesWorktrees } from "./checkout/worktree.ts";
+import { type Config, checkWorkspace, readCredential } from "./config/config.ts";
 import { Connection } from "./connection.ts";
-import { Conversations } from "./conversations.ts";
-import { Journal } from "./journal.ts";
 import { localSecrets } from "./local-secrets.ts";
-import { allBut, isInside, realPath } from "./paths.ts";
-import { type Announcement, announce } from "./presence.ts";
-import { environmentWithout } from "./processes.ts";
-import { findExecutable } from "./program.ts";
-import { createState, type State, stateIn } from "./state.ts";
-import { usesWorktrees } from "./worktree.ts";
+import { type Announcement, announce } from "./manage/presence.ts";
+import { Conversations } from "./state/conversations.ts";
+import { Journal } from "./state/journal.ts";
+import { createState, type State, stateIn } from "./state/state.ts";
+import { allBut, isInside, realPath } from "./system/paths.ts";
+import { environmentWithout } from "./system/processes.ts";
 
 /** What all of a worker's jobs share. */
 export interface Worker {

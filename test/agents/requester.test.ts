@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { ProcessFamily } from "../../src/worker/processes.ts";
+import { ProcessFamily } from "../../src/worker/system/processes.ts";
 import { commitFiles, shell, startedTeam } from "../worker/support.ts";
 import { agents, mcpSettings } from "./pinned.ts";
 import { startScriptedModel } from "./scripted-model.ts";

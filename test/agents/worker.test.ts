@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { listProcesses } from "../../src/worker/process-table.ts";
+import { listProcesses } from "../../src/worker/system/process-table.ts";
 import { decide } from "../support/tasks.ts";
 import { commitFiles, eventually, workerTeam } from "../worker/support.ts";
 import { agents, mcpSettings } from "./pinned.ts";

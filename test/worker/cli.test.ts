@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "no
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { checkWorker } from "../../src/worker/check.ts";
-import { readConfig } from "../../src/worker/config.ts";
+import { readConfig } from "../../src/worker/config/config.ts";
 import { cliFailure, cliJson, runCli, startCli } from "../support/cli.ts";
 import { scratchFolder, team } from "../support/intray.ts";
 import { sendTask } from "../support/tasks.ts";

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { agentNames, sandboxes } from "../../worker/choices.ts";
+import { agentNames, sandboxes } from "../../worker/config/choices.ts";
 import { repeated } from "../flags.ts";
 import { examples } from "../terminal/output.ts";
 

@@ -1,7 +1,7 @@
-import { startInBackground, stopWorker } from "../../worker/background.ts";
-import { type Config, readConfig } from "../../worker/config.ts";
+import { type Config, readConfig } from "../../worker/config/config.ts";
+import { startInBackground, stopWorker } from "../../worker/manage/background.ts";
+import { type WorkerStatus, workerStatus } from "../../worker/manage/status.ts";
 import { runWorker } from "../../worker/run.ts";
-import { type WorkerStatus, workerStatus } from "../../worker/status.ts";
 import { stopSignal } from "../signals.ts";
 import { show, tell } from "../terminal/output.ts";
 import { indent, lines, safeLine, table } from "../terminal/text.ts";

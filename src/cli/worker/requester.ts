@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { select, text } from "@clack/prompts";
 import { type Client, createClient } from "../../client/index.ts";
-import { readCredential } from "../../worker/config.ts";
+import { readCredential } from "../../worker/config/config.ts";
 import { savedCredentials } from "../credential.ts";
 import { findMailbox } from "../names.ts";
 import { mistake } from "../terminal/failure.ts";

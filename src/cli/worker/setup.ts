@@ -4,13 +4,19 @@ import { basename, dirname, join, resolve } from "node:path";
 import { confirm, select, text } from "@clack/prompts";
 import { createClient } from "../../client/index.ts";
 import { isLoopback } from "../../contract/loopback.ts";
-import { stopWorker } from "../../worker/background.ts";
-import { type AgentName, agentNames, type Sandbox } from "../../worker/choices.ts";
-import { type Config, readConfig, readCredential, toConfig, type WorkerFile } from "../../worker/config.ts";
-import { profiles } from "../../worker/profiles/index.ts";
-import { isInstalled } from "../../worker/program.ts";
-import { workerStatus } from "../../worker/status.ts";
-import { runTrial } from "../../worker/trial.ts";
+import { profiles } from "../../worker/agents/profiles.ts";
+import { isInstalled } from "../../worker/agents/program.ts";
+import { type AgentName, agentNames, type Sandbox } from "../../worker/config/choices.ts";
+import {
+  type Config,
+  readConfig,
+  readCredential,
+  toConfig,
+  type WorkerFile,
+} from "../../worker/config/config.ts";
+import { stopWorker } from "../../worker/manage/background.ts";
+import { workerStatus } from "../../worker/manage/status.ts";
+import { runTrial } from "../../worker/manage/trial.ts";
 import { checkRunnable } from "../../worker/worker.ts";
 
 import { connectInBrowser } from "../connect/device-code.ts";

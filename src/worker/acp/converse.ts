@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../contract/limits.ts";
+import type { Setting } from "../agents/profile.ts";
+import { profiles } from "../agents/profiles.ts";
+import { hasReply, isApproved, resendAsk } from "../approvals/asks.ts";
+import { Permissions } from "../approvals/permissions.ts";
 import { isRefusal } from "../connection.ts";
-import { fetchInputs, receive } from "../inputs.ts";
-import type { Job } from "../job.ts";
-import { isWaiting } from "../journal.ts";
-import { profiles } from "../profiles/index.ts";
-import type { Setting } from "../profiles/profile.ts";
-import { allow, unlessAborted } from "../signals.ts";
-import { awaitSubtasks, delegates } from "../subtasks.ts";
-import { paragraphs } from "../text.ts";
-import { hasReply, isApproved, resendAsk } from "./asks.ts";
-import { Permissions } from "./permissions.ts";
+import { isWaiting } from "../state/journal.ts";
+import { allow, unlessAborted } from "../system/signals.ts";
+import { paragraphs } from "../system/text.ts";
+import { fetchInputs, receive } from "../tasks/inputs.ts";
+import type { Job } from "../tasks/job.ts";
+import { awaitSubtasks, delegates } from "../tasks/subtasks.ts";
 import * as prompts from "./prompts.ts";
 import { Session } from "./session.ts";
 import { serveTools, type ToolServer } from "./tool-server.ts";
@@ -101,13 +101,13 @@ class Conversation {
   /** Waits, for days if need be, for a reply or for subtasks. Gives the next prompt, with the agent ready for it. */
   private async awaitNews(): Promise<string> {
     const { job } = this;
-    const { assignment, entry, shift, signal } = job;
+    const { assignment, entry, slot, signal } = job;
     await assignment.idle();
     const { ask } = entry;
     entry.resting = true;
     if (!ask || !hasReply(job)) {
       if (this.agent?.session.canResume) await this.dismissAgent();
-      shift.end();
+      slot.end();
       job.save();
     }
     if (ask) await assignment.until(() => hasReply(job), signal);
@@ -115,7 +115,7 @@ class Conversation {
     if (job.task.status === "interrupted") await assignment.renew();
     // An answer may come with files.
     const inputs = await fetchInputs(job);
-    await shift.begin(signal);
+    await slot.begin(signal);
 
     const remembers = this.agent !== undefined || (await this.summonAgent()).resumed;
     this.permissions.granted = ask?.forAction && isApproved(job, ask) ? ask.note : undefined;

@@ -1,6 +1,6 @@
 import { SECOND } from "../../contract/limits.ts";
 import { defaultPlans } from "../../contract/plans.ts";
-import type { Job } from "../job.ts";
+import type { Job } from "../tasks/job.ts";
 
 /** The requester's plan is unknown here, so milestones keep to half the revisions of the smaller one. */
 const budget = defaultPlans.standard.revisions / 2;

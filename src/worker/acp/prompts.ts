@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Task } from "../../client/index.ts";
-import type { Sandbox } from "../choices.ts";
-import type { Inputs, Received } from "../inputs.ts";
-import type { Job } from "../job.ts";
-import type { Ask } from "../journal.ts";
-import { toolServerName } from "../profiles/profile.ts";
-import { fenced, paragraphs } from "../text.ts";
-import { isApproved } from "./asks.ts";
+import { toolServerName } from "../agents/profile.ts";
+import { isApproved } from "../approvals/asks.ts";
+import type { Sandbox } from "../config/choices.ts";
+import type { Ask } from "../state/journal.ts";
+import { fenced, paragraphs } from "../system/text.ts";
+import type { Inputs, Received } from "../tasks/inputs.ts";
+import type { Job } from "../tasks/job.ts";
 
 /** A longer result is left in its file, so that fifty of them do not fill the model's context. */
 const longestQuote = 4000;

@@ -2,11 +2,11 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
 import { SECOND } from "../../contract/limits.ts";
-import type { Job } from "../job.ts";
-import type { Launch, Profile } from "../profiles/index.ts";
-import { programFor } from "../program.ts";
-import { allow } from "../signals.ts";
-import { keepTail, paragraphs } from "../text.ts";
+import type { Launch, Profile } from "../agents/profiles.ts";
+import { programFor } from "../agents/program.ts";
+import { allow } from "../system/signals.ts";
+import { keepTail, paragraphs } from "../system/text.ts";
+import type { Job } from "../tasks/job.ts";
 import { type ToolCall, Transcript } from "./transcript.ts";
 
 export type Permission = "allow_once" | "reject_once" | "cancel";

@@ -8,7 +8,7 @@ import { type CallToolResult, type Tool as Described, McpServer } from "@modelco
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { z } from "zod";
 import { inputJsonSchema, parse } from "../../contract/parse.ts";
-import { toolServerName } from "../profiles/profile.ts";
+import { toolServerName } from "../agents/profile.ts";
 
 export interface Tool<Schema extends z.ZodObject = z.ZodObject> {
   description: string;

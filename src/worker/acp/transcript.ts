@@ -2,10 +2,10 @@ import { EventEmitter, once } from "node:events";
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { isObject } from "../../contract/json.ts";
 import { SECOND } from "../../contract/limits.ts";
-import type { Usage } from "../journal.ts";
-import type { Profile } from "../profiles/index.ts";
-import { allow } from "../signals.ts";
-import { tail } from "../text.ts";
+import type { Profile } from "../agents/profiles.ts";
+import type { Usage } from "../state/journal.ts";
+import { allow } from "../system/signals.ts";
+import { tail } from "../system/text.ts";
 
 export type ToolCall = ToolCallUpdate;
 

@@ -1,0 +1,61 @@
+import { resolve } from "node:path";
+import type { Diff } from "@agentclientprotocol/sdk";
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import { limits } from "../../contract/limits.ts";
+import type { ToolCall } from "../acp/transcript.ts";
+import { fenced, paragraphs } from "../system/text.ts";
+import { inputOf, pathsOf } from "./ceiling.ts";
+
+/**
+ * A permission prompt as a person reads it: exactly what would happen, and none of the agent's own
+ * account of it. The same action always gives the same text. Undefined if it cannot be shown whole.
+ */
+export function proposalFor(call: ToolCall, folder: string): string | undefined {
+  const text = describe(call, folder);
+  return text !== undefined && Buffer.byteLength(text) <= limits.noteBytes ? text : undefined;
+}
+
+function describe(call: ToolCall, folder: string): string | undefined {
+  const { command, cwd, workdir, description, justification, timeout, ...rest } = inputOf(call);
+  if (command !== undefined) {
+    return paragraphs(
+      "Run this command once:",
+      typeof command === "string" ? fenced(command, "sh") : asJson(command),
+      "In this folder:",
+      fenced(resolve(folder, String(workdir ?? cwd ?? "."))),
+      Object.keys(rest).length > 0 && `With these options:\n\n${asJson(rest)}`,
+    );
+  }
+
+  const diffs = (call.content ?? []).filter((part) => part.type === "diff");
+  const others = pathsOf(call).filter(
+    (path) => !diffs.some((diff) => resolve(folder, diff.path) === resolve(folder, path)),
+  );
+  const alsoTouched = others.length > 0 && `It touches:\n\n${fenced(others.join("\n"))}`;
+  if (diffs.length > 0) {
+    const patches = diffs.map(toPatch);
+    if (patches.includes(undefined)) return undefined;
+    return paragraphs(
+      "Make this change once:",
+      fenced(patches.join("").replace(/\n$/, ""), "diff"),
+      alsoTouched,
+    );
+  }
+  const { name, title, kind, rawInput } = call;
+  return paragraphs(
+    "Use this tool once:",
+    asJson({ tool: name ?? title, kind, arguments: rawInput }),
+    alsoTouched,
+  );
+}
+
+function toPatch({ path, oldText, newText }: Diff): string | undefined {
+  // Each edit takes at least two bytes to show, so the search can give up early.
+  const options = { headerOptions: FILE_HEADERS_ONLY, maxEditLength: limits.noteBytes / 2, timeout: 2000 };
+  const before = typeof oldText === "string" ? path : "/dev/null";
+  return createTwoFilesPatch(before, path, oldText ?? "", newText, undefined, undefined, options);
+}
+
+function asJson(value: unknown): string {
+  return fenced(JSON.stringify(value, undefined, 2), "json");
+}

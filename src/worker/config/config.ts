@@ -1,0 +1,113 @@
+import { readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, resolve } from "node:path";
+import { z } from "zod";
+import { type Credential, toCredential } from "../../client/credential.ts";
+import { IntrayError } from "../../contract/errors.ts";
+import * as field from "../../contract/fields.ts";
+import { isObject, readJson } from "../../contract/json.ts";
+import { limits, SECOND } from "../../contract/limits.ts";
+import { parse } from "../../contract/parse.ts";
+import { serverSecrets } from "../local-secrets.ts";
+import { isInside, realPath } from "../system/paths.ts";
+import { agentNames, sandboxes } from "./choices.ts";
+
+const path = z.string().trim().min(1);
+const word = z.string().trim().toLowerCase();
+const peers = z.array(field.id).max(100);
+
+const workerFile = z.strictObject({
+  mailboxConfig: path,
+  agent: word.pipe(z.enum(agentNames)),
+  workspace: path,
+  allowedPeers: peers.min(1),
+  instructions: field.bytes(limits.requestBytes).optional(),
+  model: z.string().trim().optional(),
+  sandbox: word.pipe(z.enum(sandboxes)).default("read-only"),
+  timeoutSeconds: z
+    .number()
+    .positive()
+    .max(limits.longestDeadline / SECOND)
+    .default(1800),
+  leaseSeconds: field.leaseSeconds.default(60),
+  concurrency: z.int().min(1).max(64).default(1),
+  stateDir: path.optional(),
+  executable: path.optional(),
+  args: z.array(z.string()).optional(),
+  delegateTo: peers.default([]),
+  worktrees: z.boolean().optional(),
+  hide: z.array(path).default([]),
+  pollSeconds: z.number().optional(),
+});
+
+/** The configuration as people write it. */
+export type WorkerFile = z.input<typeof workerFile>;
+
+/** The configuration with its defaults filled in and its paths made absolute. */
+export interface Config extends z.output<typeof workerFile> {
+  file: string;
+  stateDir: string;
+}
+
+export function readConfig(file: string): Config {
+  return toConfig(readSettings(file), file);
+}
+
+/** Checks settings as if they had been read from `file`. */
+export function toConfig(written: unknown, file: string): Config {
+  const settings = validate(workerFile, written, file);
+  const locate = (given: string): string =>
+    resolve(
+      dirname(file),
+      given.replace(/^~(?=\/|$)/, () => homedir()),
+    );
+  const { agent, executable } = settings;
+  if (!executable && (agent === "command" || agent === "acp")) {
+    throw mistake(file, `executable is required when agent is "${agent}". Name the program to run.`);
+  }
+  return {
+    ...settings,
+    file: resolve(file),
+    mailboxConfig: locate(settings.mailboxConfig),
+    workspace: realPath(locate(settings.workspace)),
+    stateDir: realPath(locate(settings.stateDir ?? `${basename(file, ".json")}-state`)),
+    // A bare name is looked up on PATH, as a shell would. Links stay, since a program may go by its name.
+    executable: executable?.includes("/") ? locate(executable) : executable,
+    hide: settings.hide.map(locate),
+  };
+}
+
+export function readCredential({ mailboxConfig }: Pick<Config, "mailboxConfig">): Credential {
+  return toCredential(readSettings(mailboxConfig), mailboxConfig);
+}
+
+export function checkWorkspace({ file, workspace, agent, sandbox, mailboxConfig, stateDir }: Config): void {
+  if (!statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
+    throw mistake(file, `the workspace ${workspace} is not a folder. Create it, or name another.`);
+  }
+  // Denying these is not enough, since an agent could move the folder that holds them and make its own.
+  const own = [file, mailboxConfig, stateDir, ...serverSecrets()].find((path) =>
+    isInside(workspace, realPath(path)),
+  );
+  if (own && sandbox === "workspace-write" && agent !== "command") {
+    throw mistake(file, `${own} is inside the workspace, where the agent could replace it. Move it out.`);
+  }
+}
+
+export function mistake(file: string, problem: string): IntrayError {
+  return new IntrayError("invalid_argument", `${file}: ${problem}`);
+}
+
+function readSettings(file: string): unknown {
+  if (statSync(file, { throwIfNoEntry: false })?.isFile()) return readJson(readFileSync(file), file);
+  throw mistake(file, "there is no such file. Check the path, or run `intray worker setup`.");
+}
+
+function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, file: string): z.output<Schema> {
+  if (!isObject(value)) throw mistake(file, "it must hold one JSON object.");
+  try {
+    return parse(schema, value);
+  } catch (error) {
+    throw mistake(file, (error as Error).message);
+  }
+}

@@ -1,0 +1,36 @@
+import type { Readable } from "node:stream";
+import { limits } from "../../contract/limits.ts";
+
+/** Few enough that several such texts fit in one note, even at three bytes a character. */
+const tailCharacters = 1500;
+
+export function tail(text: string): string {
+  return text.length > tailCharacters ? `…${text.slice(-tailCharacters)}` : text;
+}
+
+/** Drains a stream. The function gives the end of what it has said so far. */
+export function keepTail(stream: Readable): () => string {
+  let text = "";
+  stream.setEncoding("utf8").on("data", (chunk: string) => {
+    text = tail(text + chunk);
+  });
+  return () => text.trim();
+}
+
+export function paragraphs(...texts: (string | false | null | undefined)[]): string {
+  return texts.filter(Boolean).join("\n\n");
+}
+
+/** Cuts a text to the size that the server takes for a note. */
+export function asNote(text: string): string {
+  if (Buffer.byteLength(text) <= limits.noteBytes) return text;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(limits.noteBytes - 3));
+  return `${text.slice(0, read)}…`;
+}
+
+/** A Markdown code block that nothing in the text can close early. */
+export function fenced(text: string, language = ""): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${text}\n${fence}`;
+}

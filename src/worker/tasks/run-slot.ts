@@ -1,0 +1,42 @@
+import { Mutex, type Semaphore } from "async-mutex";
+import type { Entry } from "../state/journal.ts";
+import { unlessAborted } from "../system/signals.ts";
+
+/**
+ * The time in which a task's agent is at work. Only then does the task take one of the worker's slots
+ * and use up its time-out, so a wait for a person costs neither.
+ */
+export class RunSlot {
+  private readonly beginning = new Mutex();
+  private stop?: () => void;
+
+  constructor(
+    private readonly slots: Semaphore,
+    private readonly entry: Entry,
+    private readonly allowedMs: number,
+    private readonly onTimeout: () => void,
+  ) {}
+
+  begin(signal: AbortSignal): Promise<void> {
+    return this.beginning.runExclusive(async () => {
+      if (this.stop) return;
+      const slot = this.slots.acquire();
+      const [, release] = await unlessAborted(signal, slot).catch((reason) => {
+        void slot.then(([, releaseUnused]) => releaseUnused());
+        throw reason;
+      });
+      const began = performance.now();
+      const timer = setTimeout(this.onTimeout, this.allowedMs - this.entry.spentMs);
+      this.stop = () => {
+        clearTimeout(timer);
+        this.entry.spentMs += performance.now() - began;
+        release();
+      };
+    });
+  }
+
+  end(): void {
+    this.stop?.();
+    this.stop = undefined;
+  }
+}
