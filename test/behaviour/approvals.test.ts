@@ -101,12 +101,13 @@ onEachEngine(
       );
     });
 
-    test("approving twice is one decision, with the first note", async (team) => {
+    test("approving twice is one decision, and a second note is refused rather than dropped", async (team) => {
       const task = await taskAwaitingApproval(team);
       await update(team.worker, await decide(team.owner, task, "approved", "First"), "complete", {
         result: "Done",
       });
-      expect(await decide(team.owner, task, "approved", "Second")).toMatchObject({
+      expect(await refused(decide(team.owner, task, "approved", "Second"))).toBe("invalid_task_transition");
+      expect(await decide(team.owner, task, "approved", "First")).toMatchObject({
         duplicate: true,
         applied_revision: 4,
         approval: { status: "approved", note: "First" },

@@ -1,4 +1,5 @@
 import type { Input } from "../../contract/catalogue.ts";
+import { IntrayError } from "../../contract/errors.ts";
 import type { Signature } from "../../contract/task.ts";
 import type { Task } from "../../core/task.ts";
 import { requiresPasskey } from "../../store/passkeys.ts";
@@ -28,6 +29,16 @@ async function checkedSignature(
   return (await (await webauthn()).checkAssertion(services, person, statement, assertion)).signature;
 }
 
+/** Repeating a decision succeeds, but success must not suggest that the worker got a note that it never will. */
+function checkSameNote({ approval }: Task, note: string | undefined): void {
+  if (!note || note === approval?.note) return;
+  throw new IntrayError(
+    "invalid_task_transition",
+    `This proposal was already ${approval?.status}, so your note cannot be added.`,
+    { field: "note" },
+  );
+}
+
 export const decisionHandlers = {
   async decide_approval(services, input, { caller }) {
     const { task_id, approval_id, decision, note } = input;
@@ -45,6 +56,7 @@ export const decisionHandlers = {
         return task;
       },
     });
+    if (outcome.duplicate) checkSameNote(outcome.task, note);
     return writtenView(services, outcome);
   },
 } satisfies Partial<Handlers>;
