@@ -18,6 +18,8 @@ export interface Agent {
 export interface Person {
   kind: "person";
   id: string;
+  /** The hash of the cookie's token. The command line acts without one. */
+  session?: string;
 }
 
 export type Caller = Agent | Person;

@@ -1,9 +1,40 @@
 import type { Connection, Transaction } from "./engine.ts";
+import type { Tables } from "./schema/index.ts";
 import { statement } from "./statement.ts";
 
-export const sessionsByTokenHash = statement(({ db }, { hash }: { hash: string }) =>
-  db.selectFrom("session").select(["userId", "expiresAt", "browser_key"]).where("token", "=", hash),
+const sessionsByTokenHash = statement(({ db }, { hash, now }: { hash: string; now: string }) =>
+  db
+    .selectFrom("session")
+    .select(["userId", "expiresAt", "browser_key"])
+    .where("token", "=", hash)
+    .where("expiresAt", ">", now),
 );
+
+export type Session = Pick<Tables["session"], "userId" | "expiresAt" | "browser_key">;
+
+/** better-auth dates sessions by the system's clock, and not by the one that the server is given. */
+function systemTime(): string {
+  return new Date().toISOString();
+}
+
+export async function liveSession(connection: Connection, hash: string): Promise<Session | undefined> {
+  return (await sessionsByTokenHash(connection, { hash, now: systemTime() }))[0];
+}
+
+export async function hasLiveSession({ db }: Connection, accountId: string): Promise<boolean> {
+  const found = await db
+    .selectFrom("session")
+    .select("id")
+    .where("userId", "=", accountId)
+    .where("expiresAt", ">", systemTime())
+    .limit(1)
+    .execute();
+  return found.length > 0;
+}
+
+export async function endSession({ db }: Transaction, hash: string): Promise<void> {
+  await db.deleteFrom("session").where("token", "=", hash).execute();
+}
 
 /** Only once: renewing a session sets its cookie again, and takes only that cookie. */
 export async function setBrowserKey({ db }: Transaction, hash: string, browser_key: string): Promise<void> {

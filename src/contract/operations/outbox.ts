@@ -42,6 +42,10 @@ const alertChannel = z.object({
   url: z.string().describe("The browser's push endpoint, or the ntfy topic."),
   results: z.boolean(),
   details: z.boolean(),
+  session: z
+    .enum(["current", "other", "ended"])
+    .nullable()
+    .describe("The sign-in that a browser's channel belongs to. It gets no alerts once that has ended."),
   ...health,
 });
 
@@ -124,7 +128,7 @@ export const outboxOperations = {
     route: "POST /v1/account/alerts/web-push",
     callers: "person",
     repeat: "harmless",
-    description: "Send your alerts to a browser, given its push subscription.",
+    description: "Send your alerts to a browser, given its push subscription, until this sign-in ends.",
     input: z.strictObject({
       endpoint: receiverUrl,
       keys: z.strictObject({ p256dh: field.characters(100), auth: field.characters(100) }),
@@ -163,7 +167,12 @@ export const outboxOperations = {
     callers: "person",
     repeat: "harmless",
     description: "Choose what a browser or ntfy topic is told.",
-    input: z.strictObject({ channel_id: field.id, results: results.optional(), details: details.optional() }),
+    input: z.strictObject({
+      channel_id: field.id,
+      results: results.optional(),
+      details: details.optional(),
+      session: z.enum(["current"]).optional().describe("Move a browser's channel to your current sign-in."),
+    }),
     output: alertChannel,
   },
   test_alert_channel: {

@@ -36,7 +36,7 @@ export class SignIn {
       });
       for (const renewed of renewal.headers.getSetCookie()) reply.header("set-cookie", renewed);
     }
-    return session && { kind: "person", id: session.accountId };
+    return session && { kind: "person", id: session.accountId, session: session.hash };
   }
 
   addRoutes(site: Site): void {

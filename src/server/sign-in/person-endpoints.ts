@@ -2,11 +2,12 @@ import { z } from "zod";
 import { IntrayError } from "../../contract/errors.ts";
 import * as field from "../../contract/fields.ts";
 import { parse } from "../../contract/parse.ts";
+import { pauseChannelsWithoutSession } from "../../services/outbox/push-sessions.ts";
 import { spendTry } from "../../services/sign-in/tries.ts";
 import { endOtherSessions, readPasswordHash } from "../../store/sessions.ts";
 import { jsonBody } from "../http/calls.ts";
 import type { Endpoint } from "./endpoints.ts";
-import { sessionHash } from "./sessions.ts";
+import { isForAnotherAccount, replacingSession, sessionInCookie } from "./sessions.ts";
 
 const typedPassword = z.string().max(128);
 
@@ -25,7 +26,7 @@ export const personEndpoints: Endpoint[] = [
       spendTry(services, "passwordOfAccount", body.email);
       const passwordHash = (): Promise<unknown> => readPasswordHash(services.store, "email", body.email);
       const before = await passwordHash();
-      const response = await forward({ body });
+      const response = await replacingSession(services, request.headers, () => forward({ body }));
       // Checking a password takes long enough for a reset to pass by and miss the new session.
       if ((await passwordHash()) === before) return response;
       throw new IntrayError("unauthenticated", "The password has just been changed. Use the new one.");
@@ -39,23 +40,42 @@ export const personEndpoints: Endpoint[] = [
   {
     route: "POST /passkey/verify-authentication",
     counts: "passkey",
-    answer: ({ request, forward }) => forward({ body: parse(passkeySignIn, jsonBody(request)) }),
+    answer({ services, request, forward }) {
+      const body = parse(passkeySignIn, jsonBody(request));
+      return replacingSession(services, request.headers, () => forward({ body }));
+    },
   },
-  { route: "POST /sign-out", answer: ({ forward }) => forward({ body: {} }) },
+  {
+    route: "POST /sign-out",
+    async answer({ services, request: { headers }, forward }) {
+      const session = await sessionInCookie(services, headers);
+      // The person on that page is signed out already, and whoever came after them stays signed in.
+      if (session && isForAnotherAccount(headers, session)) return Response.json({ success: true });
+      return replacingSession(services, headers, () => forward({ body: {} }));
+    },
+  },
   {
     route: "POST /change-password",
     async answer({ services, request, person, forward }) {
-      spendTry(services, "password", (await person()).id);
-      return forward({ body: { ...parse(passwordChange, jsonBody(request)), revokeOtherSessions: true } });
+      const { id } = await person();
+      spendTry(services, "password", id);
+      const body = { ...parse(passwordChange, jsonBody(request)), revokeOtherSessions: true };
+      const response = await replacingSession(services, request.headers, () => forward({ body }));
+      if (response.ok) {
+        await services.store.write((transaction) => pauseChannelsWithoutSession(services, transaction, id));
+      }
+      return response;
     },
   },
   {
     route: "POST /revoke-other-sessions",
     // better-auth would end them by their tokens, of which we keep only hashes.
-    async answer({ services: { store, url }, request, person }) {
-      const { id } = await person();
-      const own = sessionHash(url, request.headers.cookie as string) as string;
-      await store.write((transaction) => endOtherSessions(transaction, id, own));
+    async answer({ services, person }) {
+      const { id, session } = await person();
+      await services.store.write(async (transaction) => {
+        await endOtherSessions(transaction, id, session as string);
+        await pauseChannelsWithoutSession(services, transaction, id);
+      });
       return Response.json({ status: true });
     },
   },

@@ -1,8 +1,19 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { browserKeyHeader } from "../../contract/browser-key.ts";
+import { accountHeader, browserKeyHeader } from "../../contract/browser-headers.ts";
 import { DAY } from "../../contract/limits.ts";
+import {
+  movePushChannels,
+  pauseChannelsWithoutSession,
+  removePushChannels,
+} from "../../services/outbox/push-sessions.ts";
 import type { Services } from "../../services/services.ts";
-import { sessionsByTokenHash, setBrowserKey } from "../../store/sessions.ts";
+import {
+  endSession,
+  hasLiveSession,
+  liveSession,
+  type Session,
+  setBrowserKey,
+} from "../../store/sessions.ts";
 import { hashToken } from "../../store/vault.ts";
 
 /** A session lasts this long from its last renewal, and is renewed by the first request a day after that. */
@@ -15,7 +26,7 @@ export function cookiePrefix(url: string): string {
 }
 
 /** better-auth's cookie holds a random token and then its signature, which a look-up has no need of. */
-export function sessionHash(url: string, cookies: string): string | undefined {
+function sessionHash(url: string, cookies: string): string | undefined {
   const name = `${url.startsWith("https:") ? "__Secure-" : ""}${cookiePrefix(url)}.session_token=`;
   const cookie = cookies.split(/; */).find((pair) => pair.startsWith(name));
   return cookie && hashToken(cookie.slice(name.length).split(".")[0] as string);
@@ -26,26 +37,74 @@ function browserKeyHash(headers: IncomingHttpHeaders): string | undefined {
   return key ? hashToken(String(key)) : undefined;
 }
 
+function sessionBegunBy(url: string, response: Response): string | undefined {
+  return sessionHash(url, response.headers.getSetCookie().join("; "));
+}
+
 /** If the response begins a session, ties it to the browser key that the request came with. */
 export async function tieToBrowser(
   { store, url }: Services,
   headers: IncomingHttpHeaders,
   response: Response,
 ): Promise<void> {
-  const [key, hash] = [browserKeyHash(headers), sessionHash(url, response.headers.getSetCookie().join("; "))];
+  const [key, hash] = [browserKeyHash(headers), sessionBegunBy(url, response)];
   if (key && hash) await store.write((transaction) => setBrowserKey(transaction, hash, key));
 }
 
-export async function findSession(
+/** The live session whose cookie a request carries, whether or not the request may use it. */
+export async function sessionInCookie(
   { store, url }: Services,
+  { cookie = "" }: IncomingHttpHeaders,
+): Promise<(Session & { hash: string }) | undefined> {
+  const hash = sessionHash(url, cookie);
+  if (!hash) return undefined;
+  const session = await liveSession(store, hash);
+  return session && { ...session, hash };
+}
+
+export function isForAnotherAccount(headers: IncomingHttpHeaders, { userId }: Session): boolean {
+  return (headers[accountHeader] ?? userId) !== userId;
+}
+
+export async function findSession(
+  services: Services,
   headers: IncomingHttpHeaders,
-): Promise<{ accountId: string; dueForRenewal: boolean } | undefined> {
-  const hash = sessionHash(url, headers.cookie ?? "");
-  const [session] = hash ? await sessionsByTokenHash(store, { hash }) : [];
-  if (!session || (session.browser_key && session.browser_key !== browserKeyHash(headers))) return undefined;
-  // better-auth dates sessions by the system's clock.
+): Promise<{ hash: string; accountId: string; dueForRenewal: boolean } | undefined> {
+  const session = await sessionInCookie(services, headers);
+  if (!session || isForAnotherAccount(headers, session)) return undefined;
+  if (session.browser_key && session.browser_key !== browserKeyHash(headers)) return undefined;
   const left = Date.parse(session.expiresAt) - Date.now();
-  return left > 0
-    ? { accountId: session.userId, dueForRenewal: left < sessionLifetime - renewalAge }
-    : undefined;
+  return {
+    hash: session.hash,
+    accountId: session.userId,
+    dueForRenewal: left < sessionLifetime - renewalAge,
+  };
+}
+
+/**
+ * Runs a request that replaces or clears the browser's cookie. The session that the cookie held ends, since
+ * nobody could sign out of it afterwards. Its push channels stay only if the same person is still signed in.
+ */
+export async function replacingSession(
+  services: Services,
+  headers: IncomingHttpHeaders,
+  replace: () => Promise<Response>,
+): Promise<Response> {
+  const before = await sessionInCookie(services, headers);
+  const response = await replace();
+  if (!before || !response.ok) return response;
+
+  const { userId: accountId, hash: from } = before;
+  const to = sessionBegunBy(services.url, response);
+  await services.store.write(async (transaction) => {
+    await endSession(transaction, from);
+    if (to && (await liveSession(transaction, to))?.userId === accountId) {
+      return movePushChannels(services, transaction, accountId, { from, to });
+    }
+    await removePushChannels(services, transaction, accountId, from);
+    if (!(await hasLiveSession(transaction, accountId))) {
+      await pauseChannelsWithoutSession(services, transaction, accountId);
+    }
+  });
+  return response;
 }

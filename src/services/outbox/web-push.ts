@@ -2,9 +2,10 @@ import { invalidArgument } from "../../contract/errors.ts";
 import { DAY, SECOND } from "../../contract/limits.ts";
 import { type PushKeys, pushKeys } from "../../store/push-keys.ts";
 import type { Services } from "../services.ts";
-import { type AlertFormat, type AlertSettings, alertFormat } from "./alerts.ts";
+import { type AlertFormat, alertFormat } from "./alerts.ts";
+import { isPaused, type SessionSettings } from "./push-sessions.ts";
 
-export interface WebPushSettings extends AlertSettings {
+export interface WebPushSettings extends SessionSettings {
   /** The browser's own, for which each alert is encrypted. */
   keys: { p256dh: string; auth: string };
 }
@@ -32,10 +33,8 @@ function contact(url: string): string {
     : "mailto:intray@example.com";
 }
 
-export const webPushFormat: AlertFormat<WebPushSettings> = {
-  // RFC 8030 has a push service answer 404 for a subscription that has expired.
-  endsOn: [404],
-  ...alertFormat<WebPushSettings>(async (services, { account_id, settings: { url, keys } }, alert) => {
+const format = alertFormat<WebPushSettings>(
+  async (services, { account_id, settings: { url, keys } }, alert) => {
     const { generateRequestDetails } = await import("web-push");
     const { headers, body } = generateRequestDetails({ endpoint: url, keys }, JSON.stringify(alert), {
       vapidDetails: { subject: contact(services.url), ...(await accountPushKeys(services, account_id)) },
@@ -43,5 +42,13 @@ export const webPushFormat: AlertFormat<WebPushSettings> = {
       urgency: alert.kind === "result" ? "normal" : "high",
     });
     return { headers, body };
-  }),
+  },
+);
+
+export const webPushFormat: AlertFormat<WebPushSettings> = {
+  // RFC 8030 has a push service answer 404 for a subscription that has expired.
+  endsOn: [404],
+  wrap: format.wrap,
+  render: async (services, channel, delivery) =>
+    (await isPaused(services, channel.settings)) ? [] : format.render(services, channel, delivery),
 };

@@ -2,17 +2,20 @@ import type { Account } from "../../contract/operations/accounts.ts";
 import { replaceWaysIn } from "../../store/sessions.ts";
 import { touchAccount } from "../../store/usage.ts";
 import { getAccount, hashPassword } from "../accounts/accounts.ts";
+import { pauseChannelsWithoutSession } from "../outbox/push-sessions.ts";
 import type { Services } from "../services.ts";
 
 /** The operator's way to give an account back to someone who lost its password or its passkeys. */
 export async function resetSignIn(
-  { store, clock }: Services,
+  services: Services,
   { email, password }: { email: string; password: string },
 ): Promise<Account> {
+  const { store, clock } = services;
   const passwordHash = await hashPassword(password);
   return store.write(async (transaction) => {
     const { account_id: id } = await getAccount(transaction, "email", email);
     await replaceWaysIn(transaction, id, passwordHash);
+    await pauseChannelsWithoutSession(services, transaction, id);
     await transaction.update("accounts", [{ id, password_reset_at: clock.now() }]);
     await touchAccount(transaction, id);
     return getAccount(transaction, "id", id);

@@ -1,4 +1,4 @@
-import { browserKeyHeader } from "../../../src/contract/browser-key.ts";
+import { browserKeyHeader } from "../../../src/contract/browser-headers.ts";
 
 function browserKey(): string {
   const key = localStorage.getItem(browserKeyHeader) ?? crypto.getRandomValues(new Uint32Array(8)).join("-");
