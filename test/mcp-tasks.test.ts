@@ -1,6 +1,5 @@
 import { TasksClientExtension } from "@modelcontextprotocol/client/ext/tasks";
 import { describe, expect, test } from "vitest";
-import { DAY } from "../src/contract/limits.ts";
 import { engines, team } from "./support/intray.ts";
 import { eras, mcpClient } from "./support/mcp.ts";
 import { decide, update } from "./support/tasks.ts";
@@ -31,7 +30,7 @@ describe.each(engines)("on %s", (engine) => {
       taskId: task_id,
       status: "working",
       statusMessage: "Waiting for worker",
-      ttlMs: 8 * DAY,
+      ttlMs: null,
     });
 
     const asked = await update(worker, task, "request_approval", { note: "Deploy to staging" });

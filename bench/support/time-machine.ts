@@ -1,9 +1,10 @@
 import type { CredentialFile } from "../../src/contract/operations/owner.ts";
+import { defaultPlans } from "../../src/contract/plans.ts";
 import { startServer } from "../../src/server/server.ts";
 import { createAccount } from "../../src/services/accounts/accounts.ts";
-import { systemClock } from "../../src/services/clock.ts";
+import { type Clock, systemClock } from "../../src/services/clock.ts";
 import { performAs } from "../../src/services/perform.ts";
-import { dueTaskIds } from "../../src/store/tasks.ts";
+import { tasksDue } from "../../src/store/tasks.ts";
 import { readUsage } from "../../src/store/usage.ts";
 
 // An Intray server whose clock the parent process moves, so that days of retention pass in seconds.
@@ -17,8 +18,16 @@ export interface Census {
 }
 
 let ahead = 0;
-const clock = { ...systemClock, now: () => Date.now() + ahead };
-const { services } = await startServer({ data: process.argv[2], port: 0, clock });
+const clock: Clock = {
+  ...systemClock,
+  now: () => Date.now() + ahead,
+  after(milliseconds, callback) {
+    const before = ahead;
+    return systemClock.after(milliseconds, (ran) => callback(ran + ahead - before));
+  },
+};
+const plans = { ...defaultPlans, max: { ...defaultPlans.max, retention_days: 7 } };
+const { services } = await startServer({ data: process.argv[2], port: 0, clock, plans });
 const owner = { email: "owner@example.com", password: crypto.randomUUID() };
 const { account_id } = await createAccount(services, owner);
 
@@ -38,6 +47,6 @@ process.on("disconnect", () => process.exit());
 process.on("message", async (milliseconds: number) => {
   ahead += milliseconds;
   const [{ tasks }] = await readUsage(services.store, [account_id]);
-  const due = (await dueTaskIds(services.store, clock.now(), 1)).length > 0;
+  const due = (await tasksDue(services.store, { time: clock.now(), limit: 1 })).length > 0;
   process.send?.({ tasks, due, heapBytes: process.memoryUsage().heapUsed } satisfies Census);
 });

@@ -15,6 +15,8 @@ export const errorStatuses = {
   stale_attempt: 409,
   task_already_finished: 409,
   task_expired: 409,
+  task_held: 409,
+  task_damaged: 409,
   task_update_limit: 409,
   task_limit: 409,
   task_account_storage_limit: 409,
@@ -62,4 +64,8 @@ export function invalidArgument(field: string, problem: string): IntrayError {
 
 export function unavailable(cause: string): IntrayError {
   return new IntrayError("unavailable", `${cause} Try again with the same request key.`, { retry_after: 1 });
+}
+
+export function isOutage(error: unknown): error is IntrayError {
+  return error instanceof IntrayError && error.code === "unavailable";
 }

@@ -21,6 +21,17 @@ export function newId(now: number): string {
   return idPrefix(now) + (counter++).toString(16).padStart(10, "0") + origin;
 }
 
+/**
+ * An id that sorts after `newest`, even if that was made by a clock that is ahead of this one. Queues and
+ * cursors rely on that order, so the time in such an id may be later than the true one.
+ */
+export function idAfter(newest: string, now: number): string {
+  const id = newId(now);
+  if (id > newest) return id;
+  const timeAndCounter = BigInt(`0x${newest.slice(0, 22)}`) + 1n;
+  return timeAndCounter.toString(16).padStart(22, "0") + origin;
+}
+
 export const idPattern = /^[0-9a-f]{32}$/;
 
 export function timeOfId(id: string): number {

@@ -44,6 +44,7 @@ export const limits = {
   reservedRevisions: 4,
   defaultDeadline: DAY,
   longestDeadline: 7 * DAY,
+  /** For messages, undelivered posts and the request keys of deleted tasks. Each plan says how long tasks stay. */
   retention: 7 * DAY,
   invitationLifetime: 10 * MINUTE,
   signUpLinkLifetime: 7 * DAY,

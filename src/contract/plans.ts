@@ -9,11 +9,17 @@ export const plan = z.strictObject({
   revisions: z.int().min(limits.reservedRevisions + 2),
   requests_per_minute: z.int().min(1),
   queues: z.boolean(),
+  retention_days: z
+    .int()
+    .min(0)
+    .max(36_500)
+    .nullable()
+    .describe("Days after its deadline that a task is erased, or null to keep it until it is deleted."),
 });
 
 export type Plan = z.output<typeof plan>;
 
-export const planNames = ["standard", "max"] as const;
+export const planNames = ["standard", "member", "max"] as const;
 
 export type PlanName = (typeof planNames)[number];
 
@@ -27,6 +33,16 @@ export const defaultPlans: Plans = {
     revisions: 64,
     requests_per_minute: 6000,
     queues: false,
+    retention_days: 7,
+  },
+  member: {
+    tasks: 10_000,
+    bytes: 256 * MiB,
+    file_bytes: 5120 * MiB,
+    revisions: 256,
+    requests_per_minute: 6000,
+    queues: false,
+    retention_days: null,
   },
   max: {
     tasks: 1_000_000,
@@ -35,15 +51,16 @@ export const defaultPlans: Plans = {
     revisions: 1024,
     requests_per_minute: 3_000_000,
     queues: true,
+    retention_days: null,
   },
 };
 
 /** The operator's plans file. Whatever it leaves out keeps its default. */
 export const plansFile = z
-  .strictObject({ standard: plan.partial().optional(), max: plan.partial().optional() })
+  .strictObject(Object.fromEntries(planNames.map((name) => [name, plan.partial().optional()])))
   .transform(
-    ({ standard, max }): Plans => ({
-      standard: { ...defaultPlans.standard, ...standard },
-      max: { ...defaultPlans.max, ...max },
-    }),
+    (changes) =>
+      Object.fromEntries(
+        planNames.map((name) => [name, { ...defaultPlans[name], ...changes[name] }]),
+      ) as Plans,
   );

@@ -41,7 +41,13 @@ const taskSummary = z.object({
   max_attempts: z.int(),
   created_at: z.string(),
   updated_at: z.string(),
-  expires_at: z.string().nullable(),
+  expires_at: z.string().nullable().describe("A default deadline moves later while the task waits."),
+  default_deadline: z
+    .enum(["running", "paused"])
+    .optional()
+    .describe("Set if nobody chose expires_at. It is paused while the task waits for a person or a task."),
+  erases_at: z.string().nullable().describe("When the plan erases it. Null if it stays until it is deleted."),
+  held: z.literal(true).optional().describe("After a restore: no work on it until its owner releases it."),
   url: z.string().describe("The task's page, where a person decides."),
   approval: approval.optional(),
   question: question.optional(),
@@ -72,6 +78,7 @@ export const task = taskSummary.extend({
     .optional()
     .describe("What the tasks in depends_on produced, once all have completed."),
   result: z.string().optional(),
+  damaged: z.literal(true).optional().describe("Some of its text is damaged in the database."),
   artifacts: z
     .array(
       z.object({

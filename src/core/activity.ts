@@ -24,8 +24,8 @@ export function countChange(activity: Activity, { task, event }: Change): void {
   const today = dayOf(event.at);
   let day = activity[today];
   if (!day) {
-    for (const old of Object.keys(activity).map(Number))
-      if (old <= today - limits.activityDays) delete activity[old];
+    // Days are dropped by count and not by age, so that a clock which is briefly wrong erases none.
+    for (const old of Object.keys(activity).slice(0, -limits.activityDays - 1)) delete activity[Number(old)];
     day = { ...quietDay };
     activity[today] = day;
   }

@@ -2,7 +2,9 @@ import { IntrayError, invalidArgument } from "../contract/errors.ts";
 import { limits } from "../contract/limits.ts";
 import { isFinished } from "../contract/statuses.ts";
 import type { Command } from "./commands.ts";
+import { withDeadlineClock } from "./deadlines.ts";
 import type { Change, Dependency, Task } from "./task.ts";
+import type { Time } from "./time.ts";
 
 /** The existing tasks that a new one names. Its creator can read them all, except perhaps the root. */
 export interface Relatives {
@@ -65,6 +67,7 @@ function placeInTree(task: Task, { parent, root, begunBy }: NonNullable<Relative
     depth,
     begunBy: { id: root.requester.id, label: begunBy },
   };
+  // A parent's default deadline needs no such rule, since it stands still while a subtask is open.
   if (parent.expiresAt !== null)
     task.expiresAt = Math.min(task.expiresAt ?? parent.expiresAt, parent.expiresAt);
 }
@@ -76,10 +79,19 @@ export function countLink(before: Task, kind?: "dependents" | "subtasks"): Chang
   return { before, task: { ...before, linked } };
 }
 
-/** Why a finished task cannot be built on. A completion after a declined approval left out the declined step. */
-function shortfall({ status, lastDecision }: Task): string | undefined {
+/** Notes on a parent that one of its subtasks has begun or finished. */
+export function countOpenSubtask(before: Task, change: 1 | -1, time: Time): Change {
+  const openSubtasks = Math.max(0, (before.openSubtasks ?? 0) + change) || undefined;
+  return { before, task: withDeadlineClock({ ...before, openSubtasks }, time) };
+}
+
+/**
+ * Why a finished task cannot be built on. A completion after a declined approval left out the declined
+ * step. Only the last attempt counts, because each attempt does the whole work again.
+ */
+function shortfall({ status, approval }: Task): string | undefined {
   if (status !== "completed") return `ended as ${status}`;
-  return lastDecision === "declined" ? "completed after its last approval was declined" : undefined;
+  return approval?.status === "declined" ? "completed after its last approval was declined" : undefined;
 }
 
 /** The revision whose content holds what a completed task leaves to its dependents, or 0 for none. */
@@ -102,15 +114,18 @@ export function isReady(task: Task): boolean {
   return sent.length >= awaitsFiles && metDependencies(task).length === dependencies.length;
 }
 
+export function dependencyFailed(id: string, reason: string): Command {
+  return { action: "dependency_failed", note: `Task ${id}, which this one depends on, ${reason}.` };
+}
+
 /** What the end of a dependency does to a blocked task: a command that fails it, or a note that it is met. */
-export function settle(before: Task, ended: Task): Command | Change {
+export function settle(before: Task, ended: Task, time: Time): Command | Change {
   const reason = shortfall(ended);
-  if (reason)
-    return { action: "dependency_failed", note: `Task ${ended.id}, which this one depends on, ${reason}.` };
+  if (reason) return dependencyFailed(ended.id, reason);
   const dependencies = before.dependencies?.map((other) =>
     other.id === ended.id ? asDependency(ended) : other,
   );
-  return { before, task: { ...before, dependencies } };
+  return { before, task: withDeadlineClock({ ...before, dependencies }, time) };
 }
 
 export const passedDownCancellation: Command = {

@@ -3,6 +3,7 @@ import type { Plan } from "../contract/plans.ts";
 import type { Action, State } from "../contract/statuses.ts";
 import type { Signature, TaskError } from "../contract/task.ts";
 import type { Actor, AttachedFile, Details } from "./task.ts";
+import type { Time } from "./time.ts";
 
 /** What someone asks of an existing task. Each action reads the fields that concern it. */
 export interface Command {
@@ -34,11 +35,10 @@ export interface Usage {
 }
 
 /** All that a rule may know of the world besides the task. The plan and usage are the requester's. */
-export interface Situation {
+export interface Situation extends Time {
   actor: Actor;
-  now: number;
   plan: Plan;
   usage: Usage;
-  /** For a subtask, its parent's deadline. */
+  /** For a subtask, the deadline that was chosen for its parent. */
   latestDeadline?: number;
 }

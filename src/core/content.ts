@@ -8,6 +8,8 @@ export interface TaskContent {
   earlierInputs: { input: Part[]; until: number }[];
   result?: Part;
   artifacts: Artifact[];
+  /** Some of it cannot be read. */
+  damaged?: true;
   /** The artifacts in the pieces that they came in, which is how a stream sends them. */
   chunks: { revision: number; artifact: Artifact; append: boolean }[];
 }

@@ -2,8 +2,8 @@ import { limits } from "../contract/limits.ts";
 import type { Part } from "../contract/parts.ts";
 import { isReady, type Relatives, tie } from "./chains.ts";
 import type { Situation } from "./commands.ts";
+import { checkDeadline, withDeadlineClock } from "./deadlines.ts";
 import { checkRoomForTask, weigh } from "./quotas.ts";
-import { checkDeadline } from "./schedule.ts";
 import type { Change, Details, Participant, Task } from "./task.ts";
 
 export interface Draft {
@@ -31,7 +31,7 @@ export function create(
   draft: Draft,
   situation: Situation,
 ): Change {
-  const { actor, now } = situation;
+  const { actor, now, uptime } = situation;
   if (typeof draft.expiresAt === "number") checkDeadline(draft.expiresAt, now, now);
   const bytes = weigh(draft);
   checkRoomForTask(bytes, situation);
@@ -50,7 +50,8 @@ export function create(
     details: draft.details ?? {},
     createdAt: now,
     updatedAt: now,
-    expiresAt: draft.expiresAt === undefined ? now + limits.defaultDeadline : draft.expiresAt,
+    expiresAt: draft.expiresAt ?? null,
+    defaultDeadline: draft.expiresAt === undefined ? { at: uptime + limits.defaultDeadline } : undefined,
     contentRevision: 1,
     bytes,
     artifactBytes: 0,
@@ -59,7 +60,7 @@ export function create(
   if (relatives) tie(task, relatives);
   if (!isReady(task)) task.status = "blocked";
   return {
-    task,
+    task: withDeadlineClock(task, situation),
     content: { input: draft.input },
     event: {
       revision: 1,

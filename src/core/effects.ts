@@ -2,7 +2,9 @@ import { SECOND } from "../contract/limits.ts";
 import { isFinished, type Role, type Status } from "../contract/statuses.ts";
 import type { TaskError } from "../contract/task.ts";
 import type { Command } from "./commands.ts";
+import { deadlineOf, withDeadlineClock } from "./deadlines.ts";
 import type { Task, TaskApproval } from "./task.ts";
+import type { Time } from "./time.ts";
 
 /** A command that has passed every guard. */
 export interface Step {
@@ -10,7 +12,9 @@ export interface Step {
   to: Status;
   role: Role;
   actorId: string | null;
+  /** The time that history gives it. */
   at: number;
+  time: Time;
 }
 
 /** The task's next revision. */
@@ -25,6 +29,7 @@ export function advance(before: Task, step: Step): Task {
     // A note describes the status that it came with.
     note: command.note ?? (to === before.status ? before.note : undefined),
     expiresAt: command.expiresAt ?? before.expiresAt,
+    defaultDeadline: command.expiresAt === undefined ? before.defaultDeadline : undefined,
     approval: nextApproval(before, step),
     lease: nextLease(before, step),
   };
@@ -39,7 +44,7 @@ export function advance(before: Task, step: Step): Task {
   if (command.file) attach(task, before, command.file, step);
   if (to === "submitted" && before.status !== "submitted" && before.status !== "blocked") beginAttempt(task);
   if (isFinished(to)) finish(task, before.status, step);
-  return task;
+  return withDeadlineClock(task, step.time);
 }
 
 function nextApproval(
@@ -63,12 +68,12 @@ function nextApproval(
 }
 
 /** The clock runs only while the worker is expected to be working, and each of its writes rewinds it. */
-export function nextLease({ lease }: Task, { command, to, role, at }: Step): Task["lease"] {
+export function nextLease({ lease }: Task, { command, to, role, time }: Step): Task["lease"] {
   const seconds = command.leaseSeconds ?? lease?.seconds;
   if (seconds === undefined) return undefined;
   if (to !== "working" && to !== "cancel_requested") return { seconds };
   const runsOn = role !== "worker" && lease?.until !== undefined;
-  return runsOn ? lease : { seconds, until: at + seconds * SECOND };
+  return runsOn ? lease : { seconds, until: time.uptime + seconds * SECOND };
 }
 
 function updateQuestion(task: Task, { command, to }: Step): void {
@@ -109,7 +114,10 @@ function beginAttempt(task: Task): void {
 
 const mayBeRunning: Status[] = ["working", "awaiting_approval", "interrupted", "cancel_requested"];
 
-function finish(task: Task, from: Status, { command, to, role, actorId }: Step): void {
+function finish(task: Task, from: Status, { command, to, role, actorId, time }: Step): void {
+  task.expiresAt = deadlineOf(task, time);
+  task.defaultDeadline = undefined;
+  task.held = undefined;
   if (to === "failed" || to === "expired") task.error = errorFor(command);
   if (to === "cancelled" && role !== "worker" && mayBeRunning.includes(from)) task.unconfirmed = true;
   if (role === "orchestrator" || role === "owner") task.finishedBy = actorId as string;

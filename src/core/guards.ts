@@ -3,7 +3,7 @@ import { limits } from "../contract/limits.ts";
 import { isFinished, type Role, type Status } from "../contract/statuses.ts";
 import { canRead, plays, taskNotFound } from "./access.ts";
 import type { Command, Situation } from "./commands.ts";
-import { checkDeadline } from "./schedule.ts";
+import { checkDeadline, deadlineOf } from "./deadlines.ts";
 import type { Actor, Task } from "./task.ts";
 import { lifecycle, type Rule } from "./transitions.ts";
 
@@ -88,6 +88,7 @@ export function checkProposal({ approval, revision }: Task, { approvalId }: Comm
 export function checkMove(task: Task, command: Command, rule: Rule, situation: Situation): Status {
   const to = rule.moves[task.status];
   if (!to) throw refuseMove(task, command, rule, situation.actor);
+  if (task.held) checkHold(command, to);
 
   if (to === "completed" && task.approval?.status === "withdrawn") {
     throw new IntrayError(
@@ -135,16 +136,30 @@ function refuseMove(task: Task, command: Command, rule: Rule, actor: Actor): Int
   );
 }
 
-function checkExtension(task: Task, expiresAt: number, { now, latestDeadline }: Situation): void {
-  if (task.expiresAt === null) {
+/** None of these tells a worker to begin or to go on with work that may already have been done. */
+const allowedWhileHeld: Command["action"][] = ["cancel", "extend", "attach", "edit", "release", "renew"];
+
+function checkHold({ action }: Command, to: Status): void {
+  if (isFinished(to) || allowedWhileHeld.includes(action)) return;
+  throw new IntrayError(
+    "task_held",
+    "The server was restored from a backup, and this task may have been done since. " +
+      "It is held until its owner releases it, on the website's home page.",
+  );
+}
+
+function checkExtension(task: Task, expiresAt: number, situation: Situation): void {
+  const { now, latestDeadline } = situation;
+  const deadline = deadlineOf(task, situation);
+  if (deadline === null) {
     throw new IntrayError("invalid_task_transition", "This task has no deadline to extend.");
   }
-  checkDeadline(expiresAt, task.expiresAt, now);
+  checkDeadline(expiresAt, deadline, now);
   if (latestDeadline !== undefined && expiresAt > latestDeadline) {
-    const deadline = new Date(latestDeadline).toISOString();
+    const latest = new Date(latestDeadline).toISOString();
     throw invalidArgument(
       "expires_at",
-      `may be no later than the parent task's deadline, ${deadline}. Extend that first.`,
+      `may be no later than the parent task's deadline, ${latest}. Extend that first.`,
     );
   }
 }

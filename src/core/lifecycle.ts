@@ -1,5 +1,7 @@
+import { SECOND } from "../contract/limits.ts";
 import { isFinished, type Status } from "../contract/statuses.ts";
 import type { Command, Situation } from "./commands.ts";
+import { deadlineOf, isOverdue, withDeadlineClock } from "./deadlines.ts";
 import { advance, nextLease, type Step } from "./effects.ts";
 import {
   checkAttempt,
@@ -10,13 +12,13 @@ import {
   checkUnfinished,
 } from "./guards.ts";
 import { checkRoomForRevision, nextRevisionIsReserved, weigh } from "./quotas.ts";
-import { isOverdue } from "./schedule.ts";
 import { type Change, type Content, server, type Task, type TaskEvent } from "./task.ts";
+import type { Time } from "./time.ts";
 import { ruleFor } from "./transitions.ts";
 
 /**
  * The state machine. Gives the change that a command makes, or undefined if what it asks for is
- * already so, and throws the refusal otherwise. Apply `expiry` first.
+ * already so, and throws the refusal otherwise. Apply `expiryIfOverdue` first.
  */
 export function decide(task: Task, command: Command, situation: Situation): Change | undefined {
   const { actor, now } = situation;
@@ -38,7 +40,7 @@ export function decide(task: Task, command: Command, situation: Situation): Chan
   checkRevision(task, command, actor);
   const allowed = checkMove(task, command, rule, situation);
   const to = allowed === "interrupted" && action === "lapse" ? afterLapse(task, situation) : allowed;
-  const step = { command, to, role, actorId: actor.id, at: now };
+  const step = { command, to, role, actorId: actor.id, at: now, time: situation };
   if (action === "renew" && to === task.status) {
     return { before: task, task: { ...task, lease: nextLease(task, step) } };
   }
@@ -50,12 +52,24 @@ export function decide(task: Task, command: Command, situation: Situation): Chan
   return change;
 }
 
-/** The change that an overdue task is owed. It is dated at the deadline, whenever it is noticed. */
-export function expiry(task: Task, now: number): Change | undefined {
-  if (!isOverdue(task, now)) return undefined;
+/** The change that ends a task at its deadline. It is dated then, whenever it is noticed. */
+export function expiry(task: Task, time: Time): Change {
   const command: Command = { action: "expire" };
-  const at = task.expiresAt as number;
-  return revise(task, { command, to: "expired", role: "server", actorId: server.id, at }, weigh(command));
+  const at = Math.min(deadlineOf(task, time) as number, time.now);
+  const step: Step = { command, to: "expired", role: "server", actorId: server.id, at, time };
+  return revise(task, step, weigh(command));
+}
+
+export function expiryIfOverdue(task: Task, time: Time): Change | undefined {
+  return isOverdue(task, time.now) ? expiry(task, time) : undefined;
+}
+
+/** Holds a task after a restore, or releases it. This is bookkeeping, and makes no revision. */
+export function withHold(task: Task, held: boolean, time: Time): Task {
+  // Its worker could not have known when the hold would end, so a running lease starts afresh.
+  const { lease } = task;
+  const until = lease?.until === undefined ? undefined : time.uptime + lease.seconds * SECOND;
+  return withDeadlineClock({ ...task, held: held || undefined, lease: lease && { ...lease, until } }, time);
 }
 
 function isAlreadySo({ status, approval }: Task, { action, approvalId }: Command): boolean {

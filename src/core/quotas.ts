@@ -35,8 +35,8 @@ export function checkRoomForTask(bytes: number, situation: Situation): void {
   if (usage.tasks >= plan.tasks) {
     throw new IntrayError(
       "task_limit",
-      `This account holds its limit of ${plan.tasks} tasks. Each is erased 7 days after its deadline; ` +
-        "wait for that, or ask the operator for a larger plan.",
+      `This account holds its limit of ${plan.tasks} tasks. Its owner can delete finished ones, ` +
+        "or ask the operator for a larger plan.",
     );
   }
   checkStorage(bytes, situation);
@@ -71,6 +71,6 @@ function checkStorage(bytes: number, { plan, usage }: Situation): void {
   throw new IntrayError(
     "task_account_storage_limit",
     `The requester's account has used its ${plan.bytes} bytes of task storage. Tasks can still finish. ` +
-      "Wait for old ones to be erased, or ask the operator for a larger plan.",
+      "Its owner can delete finished ones, or ask the operator for a larger plan.",
   );
 }

@@ -78,8 +78,12 @@ export interface Task {
   details: Details;
   createdAt: number;
   updatedAt: number;
-  /** Null for a task on a profile queue, which stays until it is deleted. */
+  /** The deadline that someone chose, as a time of day. A finished task keeps here whichever deadline it had. */
   expiresAt: number | null;
+  /** The deadline that nobody chose, as an uptime. Its clock stops while the task waits for others. */
+  defaultDeadline?: { at: number; pausedAt?: number };
+  /** It was unfinished in a backup that has been restored, and its owner has yet to release it. */
+  held?: true;
 
   approval?: TaskApproval;
   /** Set by the first request for approval. The title and request are fixed from then on. */
@@ -90,7 +94,7 @@ export interface Task {
   /** The worker reported A2A's `auth-required`, with no approval attached. */
   authRequired?: true;
 
-  /** The current attempt's lease. `until` is unset while its clock is stopped. */
+  /** The current attempt's lease. `until` is an uptime, and is unset while the lease's clock is stopped. */
   lease?: { seconds: number; until?: number };
   /** Set by the first lease. From then on a worker's write must name its attempt. */
   leased?: true;
@@ -113,6 +117,8 @@ export interface Task {
   followUpTo?: string;
   /** How many tasks point at this one. A root counts every subtask in its tree. */
   linked?: { dependents: number; subtasks: number };
+  /** How many of its own subtasks are unfinished. */
+  openSubtasks?: number;
 
   /** The latest revision that added content. */
   contentRevision: number;

@@ -17,6 +17,8 @@ import { connectorHandlers } from "./sign-in/connectors.ts";
 import { passkeyHandlers } from "./sign-in/passkeys.ts";
 import { decisionHandlers } from "./tasks/decisions.ts";
 import { taskHandlers } from "./tasks/handlers.ts";
+import { holdHandlers } from "./tasks/holds.ts";
+import { retentionHandlers } from "./tasks/retention.ts";
 
 const handlers: Handlers = {
   ...accountHandlers,
@@ -25,6 +27,8 @@ const handlers: Handlers = {
   ...messageHandlers,
   ...taskHandlers,
   ...decisionHandlers,
+  ...retentionHandlers,
+  ...holdHandlers,
   ...queueHandlers,
   ...connectionHandlers,
   ...connectorHandlers,

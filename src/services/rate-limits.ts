@@ -23,13 +23,13 @@ export class RateLimits {
 
   /** Gives 0 if there was room, or else the milliseconds until there will be. */
   #take(key: string, cost: number, allowance: number, period: number): number {
-    const now = this.clock.now();
+    const now = this.clock.elapsed();
     let bucket = this.#buckets.get(key);
     if (!bucket) {
       bucket = { used: 0, at: now };
       this.#buckets.set(key, bucket);
     }
-    const refilled = (Math.max(0, now - bucket.at) * allowance) / period;
+    const refilled = ((now - bucket.at) * allowance) / period;
     bucket.used = Math.max(0, Math.min(bucket.used, allowance) - refilled);
     bucket.at = now;
     if (bucket.used + cost > allowance) return ((bucket.used + cost - allowance) * period) / allowance;

@@ -7,9 +7,12 @@ import { Agents } from "./accounts/agents.ts";
 import { type Clock, systemClock } from "./clock.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { RateLimits } from "./rate-limits.ts";
+import { ServerClock } from "./server-clock.ts";
 import { Sweeper } from "./sweeper.ts";
 import { ClaimLines } from "./tasks/claim-lines.ts";
 import { applyConsequences } from "./tasks/consequences.ts";
+import { Damage } from "./tasks/damage.ts";
+import { Retention } from "./tasks/retention.ts";
 import { Waits } from "./waits.ts";
 
 export interface ServiceOptions {
@@ -26,7 +29,7 @@ export interface ServiceOptions {
 export class Services {
   url: string;
   readonly log: Logger;
-  readonly clock: Clock;
+  readonly clock: ServerClock;
   readonly plans: Plans;
   readonly allowWebhookOrigins: string[];
   readonly agents: Agents;
@@ -37,11 +40,20 @@ export class Services {
   readonly claimLines: ClaimLines;
   readonly sweeper: Sweeper;
   readonly outbox: Outbox;
+  readonly retention: Retention;
+  readonly damage: Damage;
 
   constructor(
     readonly store: Store,
-    { url, log, clock = systemClock, plans = defaultPlans, allowWebhookOrigins = [] }: ServiceOptions,
+    {
+      url,
+      log,
+      clock: machine = systemClock,
+      plans = defaultPlans,
+      allowWebhookOrigins = [],
+    }: ServiceOptions,
   ) {
+    const clock = new ServerClock(machine, store);
     this.url = url;
     this.log = log;
     this.clock = clock;
@@ -51,7 +63,7 @@ export class Services {
     this.rateLimits = new RateLimits(clock);
     this.contents = new Contents(store);
     this.commits = new CommitQueue(store, {
-      now: () => clock.now(),
+      time: () => clock.time(),
       beforeCommit: async (batch) => {
         await applyConsequences(this, batch);
         await this.outbox.enqueue(batch);
@@ -64,9 +76,12 @@ export class Services {
     this.claimLines = new ClaimLines(store.notices);
     this.sweeper = new Sweeper(this);
     this.outbox = new Outbox(this);
+    this.retention = new Retention(this);
+    this.damage = new Damage(this);
   }
 
   async startJobs(): Promise<void> {
+    await this.retention.reloadAccounts();
     await this.sweeper.start();
     await this.outbox.start();
   }

@@ -1,43 +1,53 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Mutex } from "async-mutex";
-import { IntrayError } from "../contract/errors.ts";
-import { limits, SECOND } from "../contract/limits.ts";
-import { eraseMessages, oldMessageIds } from "../store/messages.ts";
-import { readMeta, writeMeta } from "../store/meta.ts";
+import { isOutage } from "../contract/errors.ts";
 import { emptyJournal } from "../store/upkeep/journal.ts";
 import { sweepFiles } from "./files/discard.ts";
+import { tickInterval } from "./server-clock.ts";
 import type { Services } from "./services.ts";
-import { chunk, excuseLeases, sweepTasks } from "./tasks/duties.ts";
+import { runDueActions } from "./tasks/due-actions.ts";
 
-const interval = SECOND / 2;
-const heartbeat = 5 * SECOND;
+/** Does a bounded amount of one kind of background work. True if more may be due. */
+type Job = (services: Services) => Promise<boolean>;
 
-/** Does what falls due with time: leases, deadlines and retention. Every server runs one. */
+const jobs: Job[] = [
+  runDueActions,
+  ({ damage }) => damage.setAside(),
+  ({ retention }) => retention.eraseSome(),
+  sweepFiles,
+];
+
+/** Keeps the server's clock, and does what falls due with time. Every server runs one. */
 export class Sweeper {
   readonly #turns = new Mutex();
-  #afterOutage = true;
-  #lastHeartbeat = 0;
+  /** The last error of the clock and of each job, for as long as it keeps failing. */
+  readonly #failing = new Map<unknown, unknown>();
+  #outagesSeen = 0;
+  #started = false;
   #stopped = false;
+  #ticking?: Promise<unknown>;
   #cancelTimer?: () => void;
 
   constructor(private readonly services: Services) {}
 
-  /** Resolves once leases have been excused for the time that no server ran. */
+  /** False while the database cannot be written, or some background work keeps failing. */
+  get healthy(): boolean {
+    return this.#failing.size === 0;
+  }
+
   async start(): Promise<void> {
-    await this.#keepTime();
+    await this.services.clock.tick(0);
+    this.#started = true;
     this.#schedule();
   }
 
-  /** Does everything that is due now. */
+  /** Does everything that is due now. One job's failure does not stop the others. */
   sweep(): Promise<void> {
     return this.#turns.runExclusive(async () => {
       for (let more = true; more && !this.#stopped; await nextTurn()) {
-        await this.#keepTime();
-        const { services } = this;
-        more = [await sweepTasks(services), await this.#sweepMessages(), await sweepFiles(services)].includes(
-          true,
-        );
-        if (more) await emptyJournal(services.store);
+        more = false;
+        for (const job of jobs) if (await this.#attempt(job, () => job(this.services))) more = true;
+        if (more) await emptyJournal(this.services.store);
       }
     });
   }
@@ -45,47 +55,43 @@ export class Sweeper {
   async stop(): Promise<void> {
     this.#stopped = true;
     this.#cancelTimer?.();
-    await this.#turns.waitForUnlock();
-    // Without this last heartbeat, leases would only be excused a few seconds more than they are owed.
-    if (!this.#afterOutage) await this.#beat().catch(() => {});
+    await Promise.all([this.#ticking, this.#turns.waitForUnlock()]);
+    // If this fails, the next start only takes a few seconds of uptime for part of the outage.
+    if (this.#started && this.healthy) await this.services.clock.tick(0, { save: true }).catch(() => {});
   }
 
   #schedule(): void {
-    this.#cancelTimer = this.services.clock.after(interval, async (late) => {
-      if (late > heartbeat) this.#afterOutage = true;
-      try {
-        await this.sweep();
-      } catch (error) {
-        const outage = error instanceof IntrayError && error.code === "unavailable";
-        if (!outage) this.services.log.error({ err: error }, "A sweep failed");
-        else if (!this.#afterOutage) this.services.log.warn({ err: error }, "The database is unavailable");
-        this.#afterOutage ||= outage;
-      }
-      if (!this.#stopped) this.#schedule();
+    this.#cancelTimer = this.services.clock.after(tickInterval, async (ran) => {
+      this.#ticking = this.#tick(ran);
+      await this.#ticking;
+      if (this.#stopped) return;
+      // The next tick does not wait for the sweep, so that the uptime goes on during a long one.
+      this.#schedule();
+      if (!this.#turns.isLocked()) await this.sweep();
     });
   }
 
-  async #keepTime(): Promise<void> {
-    const { store, clock } = this.services;
-    if (this.#afterOutage) {
-      const aliveAt = Number((await readMeta(store, "alive_at")) ?? clock.now());
-      await excuseLeases(this.services, Math.max(0, clock.now() - aliveAt));
+  #tick(ran: number): Promise<unknown> {
+    const { clock, commits } = this.services;
+    // A full disk lets an empty transaction through, so after a failed write only a real one proves anything.
+    const inDoubt = this.#failing.has(clock) || commits.outages > this.#outagesSeen;
+    this.#outagesSeen = commits.outages;
+    return this.#attempt(clock, () => clock.tick(inDoubt ? 0 : ran, { save: inDoubt }));
+  }
+
+  /** Logs a failure when it begins, and not again while it lasts. */
+  async #attempt<Result>(what: unknown, work: () => Promise<Result>): Promise<Result | undefined> {
+    const { log } = this.services;
+    try {
+      const result = await work();
+      this.#failing.delete(what);
+      return result;
+    } catch (error) {
+      if (!isOutage(error)) {
+        if (String(this.#failing.get(what)) !== String(error)) log.error({ err: error }, "A sweep failed");
+      } else if (this.healthy) log.warn({ err: error }, "The database is unavailable");
+      this.#failing.set(what, error);
+      return undefined;
     }
-    if (this.#afterOutage || clock.now() - this.#lastHeartbeat >= heartbeat) await this.#beat();
-    this.#afterOutage = false;
-  }
-
-  #beat(): Promise<void> {
-    this.#lastHeartbeat = this.services.clock.now();
-    return this.services.store.write((transaction) =>
-      writeMeta(transaction, "alive_at", String(this.#lastHeartbeat)),
-    );
-  }
-
-  async #sweepMessages(): Promise<boolean> {
-    const { store, clock } = this.services;
-    const ids = await oldMessageIds(store, clock.now() - limits.retention, 4 * chunk);
-    if (ids.length > 0) await store.write((transaction) => eraseMessages(transaction, ids));
-    return ids.length === 4 * chunk;
   }
 }

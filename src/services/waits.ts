@@ -30,10 +30,10 @@ export class Waits {
     return this.#ended;
   }
 
-  /** Reads until there is news. When the time is up, it gives the last thing that it read. */
+  /** Reads until there is news. When the time is up it reads once more, since a notice can be lost. */
   async watch<Value>({ topic, seconds, read, isNews }: Watch<Value>, call: Call<unknown>): Promise<Value> {
     if (!seconds) return read();
-    const until = this.clock.now() + seconds * SECOND;
+    const until = this.clock.elapsed() + seconds * SECOND;
     const heard: (Value | undefined)[] = [];
     let wake: (() => void) | undefined;
     // Listening starts before the first read, so that no commit can fall between the two.
@@ -51,17 +51,18 @@ export class Waits {
           (await this.sleep(until, call.signal, (wakeUp) => {
             wake = wakeUp;
           }));
-        if (!woken) return value;
+        if (call.signal.aborted) return value;
         await call.reauthenticate();
+        if (!woken) return read();
       }
     } finally {
       stop();
     }
   }
 
-  /** True if woken. False if the time ran out, the caller hung up or the server is shutting down. */
+  /** `until` is on the counter of `clock.elapsed`. True if woken. False if the time ran out, the caller hung up or the server is shutting down. */
   sleep(until: number, signal: AbortSignal, register: (wake: () => void) => void): Promise<boolean> {
-    const left = until - this.clock.now();
+    const left = until - this.clock.elapsed();
     if (left <= 0 || signal.aborted || this.#ended) return Promise.resolve(false);
     return new Promise((resolve) => {
       const end = (woken: boolean): void => {

@@ -1,8 +1,9 @@
-import { newId } from "../contract/ids.ts";
+import { idAfter, newId } from "../contract/ids.ts";
 import { isFinished } from "../contract/statuses.ts";
 import { recipients } from "../core/access.ts";
 import { countChange } from "../core/activity.ts";
 import type { Change, Task } from "../core/task.ts";
+import type { Time } from "../core/time.ts";
 import { contentRow } from "./contents.ts";
 import type { Transaction } from "./engine.ts";
 import { eraseTasks } from "./erase.ts";
@@ -14,7 +15,7 @@ import type { Queue } from "./queue-head.ts";
 import { QueueSizes } from "./queue-sizes.ts";
 import { Rows } from "./rows.ts";
 import type { Tables } from "./schema/index.ts";
-import { readTasks, taskRow } from "./tasks.ts";
+import { newestTaskId, readTasks, taskRow } from "./tasks.ts";
 import { type AccountUsage, readUsage, usageRow } from "./usage.ts";
 import type { Vault } from "./vault.ts";
 
@@ -26,7 +27,9 @@ function byId<Row extends { id: string }>(rows: Row[]): [string, Row][] {
  * One transaction's worth of writes. Each write sees those before it, in memory, and the database gets
  * a few statements for all of them. A write must make its checks before it changes anything here.
  */
-export class Batch {
+export class Batch implements Time {
+  readonly now: number;
+  readonly uptime: number;
   readonly tasks: Rows<Task>;
   readonly usage: Rows<AccountUsage>;
   readonly mailboxes: Rows<StoredMailbox>;
@@ -54,9 +57,11 @@ export class Batch {
   constructor(
     readonly transaction: Transaction,
     readonly vault: Vault,
-    readonly now: number,
+    time: Time,
     readonly memory: Memory,
   ) {
+    this.now = time.now;
+    this.uptime = time.uptime;
     this.tasks = new Rows(
       async (ids) =>
         byId((await readTasks(transaction, vault, ids)).map((task) => this.withParticipants(task))),
@@ -65,6 +70,12 @@ export class Batch {
     this.usage = new Rows((ids) => readUsage(transaction, ids).then(byId), memory.usage);
     this.mailboxes = new Rows((ids) => readMailboxes(transaction, ids).then(byId), memory.mailboxes);
     this.pairings = new Rows((keys) => readPairings(transaction, keys), memory.pairings);
+  }
+
+  async newTaskId(): Promise<string> {
+    const { memory } = this;
+    memory.newestTaskId = idAfter(memory.newestTaskId ?? (await newestTaskId(this.transaction)), this.now);
+    return memory.newestTaskId;
   }
 
   /** Says that a claim is coming, so that the tasks for a whole batch's claims are fetched together. */

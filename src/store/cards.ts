@@ -12,7 +12,7 @@ export async function readCard({ db }: Connection, vault: Vault, mailboxId: stri
     .select("card")
     .where("mailbox_id", "=", mailboxId)
     .executeTakeFirst();
-  return row ? vault.open(["cards", mailboxId], row.card) : blankCard;
+  return (row && vault.tryOpen(["cards", mailboxId], row.card)) ?? blankCard;
 }
 
 export async function writeCard(

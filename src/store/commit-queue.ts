@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { IntrayError, unavailable } from "../contract/errors.ts";
+import type { Time } from "../core/time.ts";
 import { Batch } from "./batch.ts";
 import { Memory } from "./memory.ts";
 import type { Store } from "./store.ts";
@@ -12,7 +13,7 @@ export interface Write<Result> {
 }
 
 export interface CommitQueueOptions {
-  now(): number;
+  time(): Time;
   /** Adds what follows from a batch's writes, in the same transaction. */
   beforeCommit(batch: Batch): Promise<void>;
   afterCommit(batch: Batch): void;
@@ -33,6 +34,8 @@ export class CommitQueue {
   readonly #waiting: Waiting[] = [];
   #memory = new Memory();
   #draining?: Promise<void>;
+  /** How many commits have failed because the database could not be written. */
+  outages = 0;
 
   constructor(
     private readonly store: Store,
@@ -86,7 +89,7 @@ export class CommitQueue {
         writes ??= this.#take();
         if (!this.#memory.holds(transaction) || this.#memory.isFull())
           this.#memory = new Memory().stamp(transaction);
-        const batch = new Batch(transaction, this.store.vault, this.options.now(), this.#memory);
+        const batch = new Batch(transaction, this.store.vault, this.options.time(), this.#memory);
         for (const { write } of writes) write.prepare?.(batch);
         for (const { write, resolve, reject } of writes) {
           try {
@@ -111,6 +114,7 @@ export class CommitQueue {
 
   /** An outage fails every write. Any other fault is narrowed down to the write that caused it. */
   async #recover(writes: Waiting[], error: unknown): Promise<void> {
+    if (error instanceof IntrayError && error.code === "unavailable") this.outages++;
     if (writes.length === 1 || error instanceof IntrayError) {
       for (const { reject } of writes) reject(error);
       return;

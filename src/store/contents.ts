@@ -1,11 +1,12 @@
 import { LRUCache } from "lru-cache";
 import { MiB } from "../contract/limits.ts";
+import { outcomeRevision } from "../core/chains.ts";
 import { addContent, noContent, type TaskContent } from "../core/content.ts";
 import type { Change, Content, Dependency, Task } from "../core/task.ts";
 import type { Tables } from "./schema/index.ts";
 import { statement } from "./statement.ts";
 import type { Store } from "./store.ts";
-import type { Vault } from "./vault.ts";
+import { damagedText, type Vault } from "./vault.ts";
 
 export function contentRow(vault: Vault, { id, revision }: Task, content: Content): Tables["contents"] {
   return { task_id: id, revision, content: vault.seal(["contents", id, revision], content) };
@@ -28,6 +29,14 @@ interface Known {
 
 const nothingKnown: Known = { revision: 0, content: noContent };
 
+type DependencyOutcome = Pick<Content, "result" | "files"> & { damaged?: true };
+
+/** What is shown in place of a damaged row, so that a missing request or result never passes for an empty one. */
+function standIn(task: Task, revision: number): Content {
+  if (revision === 1) return { input: [{ text: damagedText }] };
+  return revision === outcomeRevision(task) ? { result: { text: damagedText } } : {};
+}
+
 /** Reads tasks' big texts. A revision's content never changes, so what is remembered is never stale. */
 export class Contents {
   readonly #recent = new LRUCache<string, Known>({ maxSize: 8 * MiB, max: 2000 });
@@ -45,16 +54,20 @@ export class Contents {
     });
     let { content } = known;
     for (const { revision, content: sealed } of rows) {
-      content = addContent(content, this.store.vault.open(["contents", task.id, revision], sealed), revision);
+      const added = this.store.vault.tryOpen<Content>(["contents", task.id, revision], sealed);
+      content = addContent(content, added ?? standIn(task, revision), revision);
+      if (!added) content.damaged = true;
     }
     this.#keep(task, content);
     return content;
   }
 
   /** The result and files that a dependency completed with. They stay for as long as a dependent does. */
-  async outcomeOf({ id, outcome = 0 }: Dependency): Promise<Pick<Content, "result" | "files">> {
+  async outcomeOf({ id, outcome = 0 }: Dependency): Promise<DependencyOutcome> {
     const [row] = await selectContents(this.store, { id, after: outcome - 1, last: outcome });
-    return row ? this.store.vault.open(["contents", id, outcome], row.content) : {};
+    if (!row) return {};
+    const content = this.store.vault.tryOpen<Content>(["contents", id, outcome], row.content);
+    return content ?? { result: { text: damagedText }, damaged: true };
   }
 
   /** Call this only once the change has committed. */

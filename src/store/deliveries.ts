@@ -6,6 +6,11 @@ import { statement } from "./statement.ts";
 export type Delivery = Tables["deliveries"];
 export type DeliveryOutcome = Tables["delivery_outcomes"];
 
+/** Only a reminder waits for its time. Other news may carry a later time from a clock that was ahead. */
+export function isReady({ alert, not_before }: Delivery, now: number): boolean {
+  return alert !== "deadline" || not_before <= now;
+}
+
 export const nextDeliveries = statement(({ db }, { id, limit }: { id: string; limit: number }) =>
   db
     .selectFrom("deliveries")

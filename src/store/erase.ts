@@ -1,7 +1,9 @@
 import { sql } from "kysely";
+import { idPrefix } from "../contract/ids.ts";
 import { outcomeRevision } from "../core/chains.ts";
 import type { Task } from "../core/task.ts";
-import type { Transaction } from "./engine.ts";
+import type { Connection, Transaction } from "./engine.ts";
+import { statement } from "./statement.ts";
 
 /** Erases tasks, apart from the result and files of one that a dependent still needs. Those go with the last. */
 export async function eraseTasks(transaction: Transaction, tasks: Task[]): Promise<void> {
@@ -47,4 +49,36 @@ async function stillNeeded({ db, engine }: Transaction, ids: string[]): Promise<
     where exists (select 1 from tasks where tasks.id = value)
     or exists (select 1 from links where source_id = value and kind = 'dependent')`.execute(db);
   return new Set(rows.map(({ value }) => value));
+}
+
+/** The request keys of deleted tasks are kept in `events`, under this prefix and the time of the deletion. */
+const keptKeys = "key of a deleted task ";
+
+/** Lets the key that created a task outlast it, so that a late retry does not have the work done again. */
+export async function keepCreatingKey({ db }: Transaction, taskId: string, now: number): Promise<void> {
+  await db
+    .updateTable("events")
+    .set({ task_id: keptKeys + idPrefix(now) + taskId, note: null })
+    .where("task_id", "=", taskId)
+    .where("revision", "=", 1)
+    .where("request_key", "is not", null)
+    .execute();
+}
+
+const selectKeptKeys = statement(({ db }, { before, limit }: { before: string; limit: number }) =>
+  db
+    .selectFrom("events")
+    .select("task_id")
+    .where("task_id", ">", keptKeys)
+    .where("task_id", "<", before)
+    .limit(limit),
+);
+
+export async function oldKeptKeys(connection: Connection, before: number, limit: number): Promise<string[]> {
+  const rows = await selectKeptKeys(connection, { before: keptKeys + idPrefix(before), limit });
+  return rows.map(({ task_id }) => task_id);
+}
+
+export async function eraseKeptKeys({ db, oneOf }: Transaction, ids: string[]): Promise<void> {
+  await db.deleteFrom("events").where(oneOf("task_id", ids)).execute();
 }

@@ -4,7 +4,7 @@ import type { Connection } from "./engine.ts";
 import type { Tables } from "./schema/index.ts";
 import { statement } from "./statement.ts";
 import type { Store } from "./store.ts";
-import type { Vault } from "./vault.ts";
+import { DamagedRow, damagedText, type Vault } from "./vault.ts";
 
 type EventRow = Tables["events"];
 
@@ -49,14 +49,25 @@ export function eventRow(vault: Vault, taskId: string, event: StoredEvent, spent
   };
 }
 
+function parseFacts(vault: Vault, taskId: string, revision: number, facts: string): StoredEvent | undefined {
+  try {
+    return JSON.parse(facts);
+  } catch (cause) {
+    return void vault.onDamage?.(new DamagedRow(["events", taskId, revision], cause));
+  }
+}
+
+/** Undefined if the entry is too damaged to say what happened. */
 export function openEvent(
   vault: Vault,
   { task_id, revision, facts, note }: Omit<EventRow, "request_key" | "fingerprint">,
-): StoredEvent {
-  const event: StoredEvent = JSON.parse(facts);
+): StoredEvent | undefined {
+  const event = parseFacts(vault, task_id, revision, facts);
+  if (!event) return undefined;
   event.revision = revision;
   if (!note) return event;
-  const secret = vault.open<string | Partial<TaskEvent>>(["events", task_id, revision], note);
+  const secret =
+    vault.tryOpen<string | Partial<TaskEvent>>(["events", task_id, revision], note) ?? damagedText;
   return Object.assign(event, typeof secret === "string" ? { note: secret } : secret);
 }
 
@@ -77,8 +88,8 @@ export async function readEvents(
   last: number,
 ): Promise<StoredEvent[]> {
   const rows = await selectEvents(store, { id, first: Math.max(first, 1), last });
-  return rows.map(({ revision, facts, note }) =>
-    openEvent(store.vault, { task_id: id, revision, facts, note }),
+  return rows.flatMap(
+    ({ revision, facts, note }) => openEvent(store.vault, { task_id: id, revision, facts, note }) ?? [],
   );
 }
 

@@ -15,6 +15,8 @@ export class Memory {
   readonly usage = new Map<string, AccountUsage | undefined>();
   readonly mailboxes = new Map<string, StoredMailbox | undefined>();
   readonly pairings = new Map<string, true | undefined>();
+  /** Empty if there are no tasks, and unset if it has not been read. */
+  newestTaskId?: string;
   readonly #facts = new Map<unknown, unknown>();
   /** By worker, and then by choice of requesters. */
   readonly #queueHeads = new Map<string, Map<string, QueueHead>>();

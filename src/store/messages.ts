@@ -7,7 +7,7 @@ import type { Tables } from "./schema/index.ts";
 import { statement } from "./statement.ts";
 import type { Store } from "./store.ts";
 import { readTasks } from "./tasks.ts";
-import type { Vault } from "./vault.ts";
+import { damagedText, type Vault } from "./vault.ts";
 
 type MessageRow = Selectable<Tables["messages"]>;
 
@@ -50,7 +50,7 @@ export function messageRow(vault: Vault, { id, mailboxId, sequence, body }: Stor
 function openLetter(vault: Vault, row: MessageRow): StoredMessage<Letter> {
   return withBody(row, {
     senderId: row.sender_id as string,
-    text: vault.open<string>(["messages", row.mailbox_id, row.sequence], row.text as Uint8Array),
+    text: vault.tryOpen(["messages", row.mailbox_id, row.sequence], row.text as Uint8Array) ?? damagedText,
     replyTo: row.reply_to,
     key: row.request_key as string,
   });
@@ -96,7 +96,7 @@ export async function readInbox(
     const task = tasks.get(row.task_id as string);
     if (!task || !facts) return [];
     const event = openEvent(vault, { task_id: task.id, revision: revision as number, facts, note });
-    return withBody(row, { task, event });
+    return event ? withBody(row, { task, event }) : [];
   });
   return { messages, reached: rows.at(-1)?.sequence };
 }

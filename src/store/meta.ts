@@ -1,7 +1,7 @@
 import type { Connection, Transaction } from "./engine.ts";
 
-/** `url` is where a server last listened, and `alive_at` when one last ran. */
-export type MetaName = "schema_version" | "keyring" | "url" | "alive_at";
+/** `url` is where a server last listened, and `clock` holds the uptime. */
+export type MetaName = "schema_version" | "keyring" | "url" | "clock";
 
 export async function readMeta({ db }: Connection, name: MetaName): Promise<string | undefined> {
   const row = await db.selectFrom("meta").select("value").where("name", "=", name).executeTakeFirst();

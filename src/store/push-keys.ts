@@ -14,7 +14,7 @@ async function read({ db }: Connection, vault: Vault, accountId: string): Promis
     .selectAll()
     .where("account_id", "=", accountId)
     .executeTakeFirst();
-  return row && vault.open(["push_keys", accountId], row.key_pair);
+  return row && vault.tryOpen(["push_keys", accountId], row.key_pair);
 }
 
 /** An account's keys, which are made the first time and then never change. */
@@ -26,6 +26,8 @@ export async function pushKeys(store: Store, accountId: string, make: () => Push
       const madeMeanwhile = await read(transaction, vault, accountId);
       if (madeMeanwhile) return madeMeanwhile;
       const keys = make();
+      // A row that is there all the same is damaged.
+      await transaction.db.deleteFrom("push_keys").where("account_id", "=", accountId).execute();
       await transaction.insert("push_keys", [
         { account_id: accountId, key_pair: vault.seal(["push_keys", accountId], keys) },
       ]);

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { isOverdue } from "../core/schedule.ts";
+import { isOverdue } from "../core/deadlines.ts";
 import type { Task } from "../core/task.ts";
 import type { Batch } from "./batch.ts";
 import type { Connection } from "./engine.ts";
@@ -29,7 +29,7 @@ function waiting({ db }: Connection, { workerId, after, now, limit }: Page) {
     .where("worker_id", "=", workerId)
     .where("status", "=", "submitted")
     .where("id", ">", after)
-    .where(sql<boolean>`(due_at <= ${now}) is not true`)
+    .where(sql<boolean>`(expires_at <= ${now} or held = 1) is not true`)
     .orderBy("id")
     .limit(limit);
 }
@@ -65,7 +65,8 @@ export class QueueHead {
 
   /** Hears of the latest state of one of the worker's tasks. */
   hear(task: Task): void {
-    const waits = task.status === "submitted" && (this.queue.from?.includes(task.requester.id) ?? true);
+    const waits =
+      task.status === "submitted" && !task.held && (this.queue.from?.includes(task.requester.id) ?? true);
     if (!waits) return void this.#waiting.delete(task.id);
     if (task.id > this.#newest) this.#newest = task.id;
     else this.#sorted &&= this.#waiting.has(task.id);
@@ -79,7 +80,8 @@ export class QueueHead {
     const page = { workerId, from: from ?? [], after: this.#loadedTo, now, limit: claims + 1 };
     const rows = await (from ? selectWaitingFrom : selectWaiting)(transaction, page);
     for (const row of rows) {
-      if (!tasks.has(row.id)) tasks.set(row.id, batch.withParticipants(openTask(vault, row)));
+      const stored = tasks.has(row.id) ? undefined : openTask(vault, row);
+      if (stored) tasks.set(row.id, batch.withParticipants(stored));
       const latest = tasks.loaded(row.id);
       if (latest) this.hear(latest);
     }

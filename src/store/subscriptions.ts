@@ -8,6 +8,8 @@ export type SubscriptionRow = Tables["subscriptions"];
 /** Each kind of subscription adds its own secrets and choices. */
 export interface Settings {
   url: string;
+  /** The settings cannot be read. The subscription is still listed, so that its owner can remove it. */
+  damaged?: true;
 }
 
 export type Subscription<Own extends Settings = Settings> = Omit<SubscriptionRow, "settings"> & {
@@ -18,11 +20,20 @@ export function sealSettings(vault: Vault, id: string, settings: Settings): Uint
   return vault.seal(["subscriptions", id], settings);
 }
 
+const damagedSettings = {
+  damaged: true,
+  url: "",
+  label: "Damaged",
+  results: false,
+  details: false,
+} as Settings;
+
 export function openSubscription<Own extends Settings>(
   vault: Vault,
   row: SubscriptionRow,
 ): Subscription<Own> {
-  return { ...row, settings: vault.open(["subscriptions", row.id], row.settings) };
+  const settings = vault.tryOpen<Own>(["subscriptions", row.id], row.settings);
+  return { ...row, settings: settings ?? (damagedSettings as Own) };
 }
 
 function selectLiveBy(column: "id" | "topic") {
@@ -93,4 +104,9 @@ const selectAny = statement(({ db }) => db.selectFrom("subscriptions").select("i
 
 export async function hasSubscriptions(connection: Connection): Promise<boolean> {
   return (await selectAny(connection, {})).length > 0;
+}
+
+/** For after the clock has been set back, which would otherwise lengthen every pause by as much. */
+export async function bringForward({ db }: Transaction, latest: number): Promise<void> {
+  await db.updateTable("subscriptions").set({ due_at: latest }).where("due_at", ">", latest).execute();
 }

@@ -37,6 +37,8 @@ export function statusColumns({ statuses, state }: TaskFilter): StatusColumn[] {
     .map(({ column }) => column);
 }
 
+const beyond = { asc: ">", desc: "<" } as const;
+
 interface Page {
   mailboxes: string[];
   statuses: string[];
@@ -49,12 +51,11 @@ interface Page {
  * with the number of tasks. SQLite does that by itself; Postgres must be told.
  */
 function selectPage(side: Side, order: Order) {
-  const beyond = order === "asc" ? ">" : "<";
   return statement(({ engine, db, oneOf }, { mailboxes, statuses, after, limit }: Page) => {
     const run = db
       .selectFrom("tasks")
       .select("id")
-      .where("id", beyond, after)
+      .where("id", beyond[order], after)
       .orderBy("id", order)
       .limit(limit);
     if (engine === "sqlite")
@@ -66,14 +67,38 @@ function selectPage(side: Side, order: Order) {
   });
 }
 
-const pages = {
-  requester: { asc: selectPage("requester", "asc"), desc: selectPage("requester", "desc") },
-  worker: { asc: selectPage("worker", "asc"), desc: selectPage("worker", "desc") },
-};
+function eachWay<Query>(build: (side: Side, order: Order) => Query): Record<Side, Record<Order, Query>> {
+  const bothOrders = (side: Side): Record<Order, Query> => ({
+    asc: build(side, "asc"),
+    desc: build(side, "desc"),
+  });
+  return { requester: bothOrders("requester"), worker: bothOrders("worker") };
+}
 
+/** Tasks that have passed their deadline but are not yet stored as expired. There are seldom many. */
+function selectOverdue(side: Side, order: Order) {
+  return statement(({ db, oneOf }, { mailboxes, after, limit, now }: Page & { now: number }) =>
+    db
+      .selectFrom("tasks")
+      .select("id")
+      .where("expires_at", "<=", now)
+      // `is true` keeps the planner on the index of deadlines.
+      .where(
+        sql<boolean>`(${oneOf(`${side}_id`, mailboxes)} and id ${sql.raw(beyond[order])} ${after}) is true`,
+      )
+      .orderBy(sql`id || ''`, order)
+      .limit(limit),
+  );
+}
+
+const pages = eachWay(selectPage);
+const overduePages = eachWay(selectOverdue);
+
+/** A search for expired tasks also finds those that are overdue at `now`. */
 export async function listTasks(
   store: Store,
   search: TaskSearch,
+  now: number,
 ): Promise<{ tasks: Task[]; next: string | null }> {
   const { mailboxes, role, order, limit } = search;
   const page = {
@@ -81,9 +106,16 @@ export async function listTasks(
     statuses: statusColumns(search),
     after: search.after ?? (order === "asc" ? "" : "g"),
     limit: limit + 1,
+    now,
   };
   const sides: Side[] = role ? [role] : ["requester", "worker"];
-  const found = await Promise.all(sides.map((side) => pages[side][order](store, page)));
+  const filtersForExpired = page.statuses.includes("expired") && page.statuses.length < listings.length;
+  // Overdue tasks are read first, so that one which is stored as expired meanwhile is not missed by both.
+  const overdue = filtersForExpired ? sides.map((side) => overduePages[side][order](store, page)) : [];
+  const found = [
+    ...(await Promise.all(overdue)),
+    ...(await Promise.all(sides.map((side) => pages[side][order](store, page)))),
+  ];
   const ids = [...new Set(found.flat().map(({ id }) => id))].sort();
   if (order === "desc") ids.reverse();
   return {

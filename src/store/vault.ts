@@ -47,6 +47,9 @@ export class DamagedRow extends Error {
   }
 }
 
+/** Stands in for a text whose row is damaged. */
+export const damagedText = "[This text is damaged in the server's database, and cannot be read.]";
+
 const [idBytes, nonceBytes, tagBytes] = [1, 12, 16];
 const headerBytes = idBytes + nonceBytes;
 
@@ -57,6 +60,8 @@ export class Vault {
   /** The nonce is 64 random bits and a counter, which is safe for far more writes than random nonces are. */
   readonly #header = Buffer.alloc(headerBytes);
   #counter = 0;
+  /** Told of every row that fails to open, each time that it does. */
+  onDamage?: (row: DamagedRow) => void;
 
   constructor({ contentKeys, hashKey }: Keyring) {
     this.#contentKeys = contentKeys.map((key) => (key ? createSecretKey(key, "base64") : undefined));
@@ -89,7 +94,9 @@ export class Vault {
       decipher.final();
       return plain;
     } catch (cause) {
-      throw new DamagedRow(place, cause);
+      const damaged = new DamagedRow(place, cause);
+      this.onDamage?.(damaged);
+      throw damaged;
     }
   }
 
@@ -100,6 +107,16 @@ export class Vault {
 
   open<Value>(place: Place, sealed: Uint8Array): Value {
     return JSON.parse(this.openBytes(place, sealed).toString());
+  }
+
+  /** Undefined for a damaged row, so that a reader of many rows can go on with the others. */
+  tryOpen<Value>(place: Place, sealed: Uint8Array): Value | undefined {
+    try {
+      return this.open(place, sealed);
+    } catch (error) {
+      if (error instanceof DamagedRow) return undefined;
+      throw error;
+    }
   }
 
   /** Lets equal texts be found and compared, without letting a reader of the database test guesses. */

@@ -27,12 +27,14 @@ test("a cancel that the worker does not confirm says so", async () => {
 });
 
 test("a stream tells of a silent worker and of the deadline", async () => {
-  const { a2a, intray, worker } = await a2aTeam();
+  const { a2a, intray, owner, worker } = await a2aTeam();
   const stream = a2a.stream("Long job");
   await next(stream);
-  await claim(worker, { lease_seconds: 5 });
+  const task = await claim(worker, { lease_seconds: 5 });
   await intray.advance(6 * SECOND);
-  await intray.advance(DAY);
+  const expires_at = new Date(intray.clock.now() + 2 * DAY).toISOString();
+  await owner.steerTask({ task_id: task.task_id, revision: 3, action: "extend", expires_at });
+  await intray.advance(2 * DAY);
   const events = await rest(stream);
   expect(events.map((event) => [brief(event), event.statusUpdate.status.message?.parts[0].text])).toEqual([
     ["WORKING", undefined],

@@ -14,7 +14,7 @@ import {
   workingTask,
 } from "../support/tasks.ts";
 import { browserOf, send } from "./support/http.ts";
-import { onEachEngine, pairOf } from "./support/shared-server.ts";
+import { fromNow, onEachEngine, pairOf } from "./support/shared-server.ts";
 
 const decisionsIn = (entries) => entries.filter(({ action }) => action === "approve" || action === "decline");
 
@@ -160,7 +160,7 @@ onEachEngine(
         expire: () => intray.advance(DAY),
       };
       for (const [way, leave] of Object.entries(ways)) {
-        const task = await taskAwaitingApproval(team);
+        const task = await taskAwaitingApproval(team, "Deploy", { expires_at: fromNow(intray, DAY) });
         await leave(task);
         await refusal(decide(owner, task, "approved"));
         expect((await reread(team, task)).approval, way).toEqual({ ...task.approval, status: "withdrawn" });

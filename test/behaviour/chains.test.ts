@@ -178,10 +178,22 @@ onEachEngine(
       expect([released.status, released.approval]).toEqual(["submitted", undefined]);
     });
 
+    test("a decline in an earlier attempt does not count against a clean one", async (team) => {
+      const { intray, owner, worker } = team;
+      const first = await update(worker, await sendTask(team, { max_attempts: 2 }), "start", {
+        lease_seconds: 5,
+      });
+      const dependent = await after(team, [first]);
+      await decide(owner, await update(worker, first, "request_approval", { note: "Deploy" }), "declined");
+      await intray.advance(10_000);
+      await update(worker, (await worker.claimTask()).task, "complete", { result: "Done", attempt: 2 });
+      expect((await reread(team, dependent)).status).toBe("submitted");
+    });
+
     test("dependents keep their inputs after a dependency is deleted and erased", async (shared) => {
       const { intray } = shared;
-      const owner = await intray.person({ plan: "max" });
-      const team = await pairOf(intray, owner, owner, ["task_manage"]);
+      const owner = await intray.person({ plan: "standard" });
+      const team = await pairOf(intray, owner, shared.neighbour, ["task_manage"]);
       const build = await update(
         team.worker,
         await sendTask(team, { expires_at: fromNow(intray, HOUR) }),

@@ -208,7 +208,7 @@ onEachEngine(
 
     test("files count against the requester's quota, with or without a stated length, until the task is erased", async (shared) => {
       const { intray, neighbour } = shared;
-      const owner = await intray.person();
+      const owner = await intray.person({ plan: "standard" });
       const team = await pairOf(intray, owner, neighbour);
       const task = await workingTask(team);
       const { file_id } = await attach(team.worker, task, "one.bin", randomBytes(2 * MiB));

@@ -158,24 +158,29 @@ onEachEngine(
       expect(await refused(reread(team, task))).toBe("task_not_found");
     });
 
-    test("for 7 days after a deletion its keys stay spent, and the requester can read it", async (team) => {
+    test("a worker's deletion takes nothing from the requester, and keeps its own key", async (team) => {
       const { intray, requester, worker } = team;
-      const create = () =>
-        requester.queueCreate({ name: "Once", targetAgentProfileId: worker.id, requestKey: "once" });
-      const { taskId } = await create();
+      const { taskId } = await requester.queueCreate({ name: "Once", targetAgentProfileId: worker.id });
       await worker.queueUpdate({ taskId, state: "completed", result: "Done" });
-      await intray.advance(30 * DAY);
       const remove = () => worker.queueDelete({ taskId, requestKey: "remove" });
       await remove();
 
-      await intray.advance(7 * DAY - MINUTE);
-      expect(await create()).toMatchObject({ taskId, duplicate: true });
+      await intray.advance(30 * DAY);
       expect(await remove()).toEqual({ deleted: true });
       expect(await requester.getTask({ task_id: taskId })).toMatchObject({ result: "Done", revision: 2 });
       expect((await worker.queueList()).tasks).toEqual([]);
+    });
 
+    test("for 7 days after its requester deletes a task, its keys stay used", async ({
+      intray,
+      requester,
+    }) => {
+      const create = () => requester.queueCreate({ name: "Once", requestKey: "once" });
+      const { taskId } = await create();
+      await requester.queueDelete({ taskId });
+      await intray.advance(7 * DAY - MINUTE);
+      expect(await create()).toMatchObject({ taskId, duplicate: true });
       await intray.advance(MINUTE);
-      expect(await refused(requester.getTask({ task_id: taskId }))).toBe("task_not_found");
       expect((await create()).duplicate).toBe(false);
     });
 

@@ -5,8 +5,8 @@ import { DAY, HOUR, SECOND } from "../../src/contract/limits.ts";
 import { defaultPlans } from "../../src/contract/plans.ts";
 import { isFinished, states, statuses } from "../../src/contract/statuses.ts";
 import { create } from "../../src/core/create.ts";
-import { decide, expiry } from "../../src/core/lifecycle.ts";
-import { nextDuty } from "../../src/core/schedule.ts";
+import { nextDueAction } from "../../src/core/deadlines.ts";
+import { decide, expiry, expiryIfOverdue } from "../../src/core/lifecycle.ts";
 import { server } from "../../src/core/task.ts";
 import { lifecycle, ruleFor } from "../../src/core/transitions.ts";
 
@@ -170,7 +170,7 @@ test("no sequence of mailbox and queue commands, from anyone, breaks a promise",
     (chosen, script) => {
       const { revisions, storageIsFull, ...draft } = chosen;
       const plan = { ...defaultPlans.standard, revisions };
-      const world = { now: 0, plan, usage: { tasks: 0, bytes: 0 } };
+      const world = { now: 0, uptime: 0, plan, usage: { tasks: 0, bytes: 0 } };
       const address = { id: "task", requester: actors.requester, worker: actors.worker };
       let { task } = create(
         address,
@@ -190,11 +190,14 @@ test("no sequence of mailbox and queue commands, from anyone, breaks a promise",
 
       for (const step of script) {
         world.now += step.pause;
+        world.uptime = world.now;
         if (storageIsFull && task.revision > 3) world.usage.bytes = plan.bytes;
-        const expired = expiry(task, world.now);
+        const expired = expiryIfOverdue(task, world);
         if (expired) accept(expired, { action: "expire" }, server);
-        const duty = nextDuty(task);
-        if (duty?.action === "lapse" && duty.at <= world.now) serve("lapse");
+        for (let due = nextDueAction(task); due?.at <= world.uptime; due = nextDueAction(task)) {
+          if (due.action === "lapse") serve("lapse");
+          else accept(expiry(task, world), { action: "expire" }, server);
+        }
         if (task.status === "blocked" && task.files) serve("release");
 
         const command = commandFor(task, step, world.now);

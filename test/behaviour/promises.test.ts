@@ -126,8 +126,8 @@ function checkHistory({ events, revision, status }) {
 }
 
 function checkChain(task, tasks) {
-  const lastDecision = ({ events }) =>
-    events.findLast(({ actor, approval }) => actor === "owner" && approval);
+  const lastDecision = ({ events, attempt }) =>
+    events.findLast((event) => event.actor === "owner" && event.approval && event.attempt === attempt);
   const isGood = (one) => one.status === "completed" && lastDecision(one)?.action !== "decline";
   const dependencies = task.depends_on.map((id) => tasks.get(id));
   const count = (action) => task.events.filter((event) => event.action === action).length;

@@ -19,7 +19,7 @@ import { onEachEngine, pairOf } from "./support/shared-server.ts";
 
 /** A new person on the standard plan, with a requester whose worker is on the max plan. */
 async function standardTeam({ intray, neighbour }) {
-  const owner = await intray.person();
+  const owner = await intray.person({ plan: "standard" });
   return { intray, owner, ...(await pairOf(intray, owner, neighbour)) };
 }
 
@@ -30,15 +30,19 @@ async function taskAtRevision(revision, team) {
 }
 
 onEachEngine(() => {
-  test("the first account is on max, later ones on standard, and the operator can move them", async (team) => {
+  test("the first account is on max, later ones on member, and the operator can move them", async (team) => {
     const person = await team.intray.person();
     expect(await team.owner.getAccount()).toMatchObject({
       plan: "max",
       limits: { tasks: 1e6, bytes: 10 * 1024 * MiB, revisions: 1024, requests_per_minute: 3e6, queues: true },
     });
     expect(await person.getAccount()).toMatchObject({
-      plan: "standard",
-      limits: { tasks: 100, bytes: 8 * MiB, revisions: 64, requests_per_minute: 6000, queues: false },
+      plan: "member",
+      limits: { tasks: 10_000, bytes: 256 * MiB, revisions: 256, queues: false, retention_days: null },
+    });
+    await team.owner.setPlan({ account_id: person.id, plan: "standard" });
+    expect(await person.getAccount()).toMatchObject({
+      limits: { tasks: 100, bytes: 8 * MiB, revisions: 64, requests_per_minute: 6000, retention_days: 7 },
     });
     const upgrade = { account_id: person.id, plan: "max" };
     expect(await refused(person.setPlan(upgrade))).toBe("forbidden");

@@ -122,6 +122,9 @@ export const docTables = {
       planRow("Revisions a task", "revisions", number),
       planRow("Requests a minute, for each mailbox", "requests_per_minute", number),
       planRow("Profile queues", "queues", (allowed) => (allowed ? "yes" : "no")),
+      planRow("A finished task stays", "retention_days", (days) =>
+        days === null ? "until it is deleted" : `${days} days after its deadline`,
+      ),
     ],
   ),
 };

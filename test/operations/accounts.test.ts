@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
 import { signIn } from "../../src/client/index.ts";
-import { DAY } from "../../src/contract/limits.ts";
 import { removeAccount } from "../../src/services/operator/remove-account.ts";
 import { readPage, tableNames } from "../../src/store/upkeep/pages.ts";
 import { cliFailure, cliJson } from "../support/cli.ts";
@@ -61,7 +60,7 @@ describe.each(engines)("on %s", (engine) => {
     await intray.advance(1000);
     expect(await refusal(worker.getMailbox())).toMatchObject({ code: "unauthenticated" });
     expect(await refusal(owner.getAccount())).toMatchObject({ code: "unauthenticated" });
-    await intray.advance(9 * DAY);
+    for (const { task_id } of [done, ...unfinished]) await neighbour.deleteTask({ task_id });
     expect(await neighbour.getAccount()).toMatchObject({ usage: { tasks: 0, bytes: 0 } });
   });
 

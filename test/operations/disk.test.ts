@@ -4,7 +4,7 @@ import { mostWaitingWrites } from "../../src/store/commit-queue.ts";
 import { readMeta } from "../../src/store/meta.ts";
 import { databaseFile } from "../../src/store/store.ts";
 import { engines, startIntray, team } from "../support/intray.ts";
-import { refusal, sendTask } from "../support/tasks.ts";
+import { refusal, sendTask, workingTask } from "../support/tasks.ts";
 
 /** Takes SQLite's write lock as another program would. Gives the function that lets go. */
 function holdWriteLock({ options }) {
@@ -63,6 +63,25 @@ test("on a full disk a write leaves no part of itself, reads work, and writes re
   await allowPages(intray, 1_000_000);
   expect(await sendTask(people, large)).toMatchObject({ duplicate: false });
   expect(await rowCounts(intray)).toEqual([2, 2, 2, 2, 2]);
+});
+
+test("while nothing can be written, an overdue task still reads, /healthz fails, and no lease runs", async () => {
+  const people = await team();
+  const { intray, requester } = people;
+  const expires_at = new Date(Date.now() + 60_000).toISOString();
+  const [{ task_id }, leased] = [
+    await sendTask(people, { expires_at }),
+    await workingTask(people, { lease_seconds: 60 }),
+  ];
+  await intray.services.store.write(({ query }) => query("pragma query_only = on", []));
+  await intray.advance(120_000);
+
+  expect((await requester.getTask({ task_id })).status).toBe("expired");
+  expect((await requester.listTasks({ status: "expired" })).tasks).toMatchObject([{ task_id }]);
+  expect((await fetch(`${intray.url}/healthz`)).status).toBe(503);
+  await intray.restart();
+  await intray.advance(1000);
+  expect((await requester.getTask({ task_id: leased.task_id })).status).toBe("working");
 });
 
 test("a full commit queue answers 503 at once, and drains", async () => {

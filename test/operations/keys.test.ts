@@ -65,6 +65,7 @@ describe.each(engines)("on %s", (engine) => {
     const { intray, owner, expectUnchanged } = people;
     const { data } = intray.options;
     const [oldKey, oldVault] = [readFileSync(ownKeyFile(data), "utf8"), intray.services.store.vault];
+    oldVault.onDamage = undefined;
     const oldRows = await sealedRows(intray);
     await expect(rotateKey(intray.options, undefined, quietly)).rejects.toThrow("Stop every server");
 

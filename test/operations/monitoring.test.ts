@@ -78,7 +78,12 @@ describe("strangers", () => {
 
   /** A clock that stands still, so that a used-up allowance stays used up. */
   function stoppedClock() {
-    const clock = { time: Date.now(), now: () => clock.time, after: () => () => {} };
+    const clock = {
+      time: Date.now(),
+      now: () => clock.time,
+      elapsed: () => clock.time,
+      after: () => () => {},
+    };
     return clock;
   }
 

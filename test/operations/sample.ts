@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import { createClient } from "../../src/client/index.ts";
+import { isFinished } from "../../src/contract/statuses.ts";
 import { decide, sendTask, taskAwaitingApproval, update, workingTask } from "../support/tasks.ts";
 
 /** Puts a little of everything into a team's server. */
@@ -17,6 +18,13 @@ export async function fill(people, { fileBytes = 600_000 } = {}) {
   await owner.updateCard({ mailbox_id: worker.id, description: "Reviews plans" });
 }
 
+/** Leaves out of a task what a restart or a restore is meant to change: the times that stand still, and the hold. */
+export function lasting(task) {
+  if (isFinished(task.status)) return task;
+  const { expires_at, erases_at, lease_expires_at, default_deadline, held, ...rest } = task;
+  return rest;
+}
+
 /** All that the team's tokens can read from a server, without the addresses in it. */
 export async function readAll(url, { requester, worker }) {
   const read = async ({ token }) => {
@@ -27,7 +35,7 @@ export async function readAll(url, { requester, worker }) {
       const hashes = (task.files ?? []).map(async ({ file_id }) =>
         hash("sha256", await buffer(await client.downloadFile({ task_id, file_id }))),
       );
-      return { ...task, downloaded: await Promise.all(hashes) };
+      return { ...lasting(task), downloaded: await Promise.all(hashes) };
     };
     return {
       mailbox: await client.getMailbox(),

@@ -90,9 +90,10 @@ describe.runIf(engines.includes("postgres"))("servers on one PostgreSQL database
   });
 
   test("lapse, expire and erase each task once", async () => {
-    const [one, two] = await twoServers();
+    const [one, two] = await twoServers({ plan: "standard" });
+    const expires_at = new Date(Date.now() + DAY).toISOString();
     const tasks = await Promise.all(
-      Array.from({ length: 20 }, () => workingTask(one, { lease_seconds: 60 })),
+      Array.from({ length: 20 }, () => workingTask(one, { lease_seconds: 60, expires_at })),
     );
     await one.intray.clock.advance(2 * MINUTE);
     await one.intray.clock.advance(DAY);
@@ -119,7 +120,6 @@ describe.runIf(engines.includes("postgres"))("servers on one PostgreSQL database
     await one.intray.clock.advance(10 * MINUTE);
 
     await postgres.start();
-    // A filtered list does what is due, and may come before the servers' own next sweep.
     expect((await two.requester.listTasks({ status: "interrupted" })).tasks).toEqual([]);
     await one.intray.advance(SECOND);
     expect(await health(two.intray)).toBe(200);

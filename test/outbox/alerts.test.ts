@@ -75,14 +75,26 @@ describe.each(engines)("alerts on %s", (engine) => {
     await eventually(() => owner.listAlertChannels()).toEqual({ channels: [] });
   });
 
+  test("an alert that failed while the clock was ahead does not wait for that time to come", async () => {
+    const team = await teamWithNtfy({}, { engine });
+    const { intray, receiver } = team;
+    intray.clock.step(30 * 24 * HOUR);
+    receiver.answer = 503;
+    await taskAwaitingApproval(team);
+    await waitOutPause(intray, 1000);
+    intray.clock.step(-30 * 24 * HOUR);
+    receiver.answer = 200;
+    receiver.posts.length = 0;
+    for (let minute = 0; minute < 2; minute++) await waitOutPause(intray, MINUTE);
+    expect(await titles(team)).toEqual([decision]);
+  });
+
   test("an unanswered task gets one reminder before its deadline, which an extension moves", async () => {
     const team = await teamWithNtfy({}, { engine });
     const { intray, owner } = team;
-    const [answered, extended, ignored] = [
-      await taskAwaitingApproval(team),
-      await taskAwaitingApproval(team),
-      await taskAwaitingApproval(team),
-    ];
+    const ask = () =>
+      taskAwaitingApproval(team, "Deploy", { expires_at: new Date(Date.now() + 24 * HOUR).toISOString() });
+    const [answered, extended, ignored] = [await ask(), await ask(), await ask()];
     await settled(intray);
     await decide(owner, answered, "approved");
     const expires_at = new Date(Date.now() + 30 * HOUR).toISOString();

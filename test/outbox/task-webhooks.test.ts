@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { DAY } from "../../src/contract/limits.ts";
 import { TaskWebhooks } from "../../src/services/outbox/task-webhooks.ts";
 import { engines } from "../support/intray.ts";
 import { refusal, sendTask, update, workingTask } from "../support/tasks.ts";
@@ -44,8 +43,7 @@ describe.each(engines)("a webhook on one task, on %s", (engine) => {
     expect((await notificationOf(worker, task, 1)).stage).toBe("stored");
     expect((await notificationOf(worker, task, 4)).stage).toBe("accepted");
 
-    await intray.advance(9 * DAY);
-    await intray.advance(0);
+    await team.owner.deleteTask({ task_id: task.task_id });
     for (const table of ["subscriptions", "deliveries", "delivery_outcomes"])
       expect(await rowCount(intray, table)).toBe(0);
   });

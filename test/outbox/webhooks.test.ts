@@ -4,7 +4,7 @@ import { createClient } from "../../src/client/index.ts";
 import { DAY, MINUTE } from "../../src/contract/limits.ts";
 import { engines } from "../support/intray.ts";
 import { newSecret } from "../support/receiver.ts";
-import { refusal, sendTask } from "../support/tasks.ts";
+import { cancel, refusal, sendTask } from "../support/tasks.ts";
 import {
   eventually,
   never,
@@ -94,8 +94,8 @@ describe.each(engines)("webhooks on %s", (engine) => {
       revision: 1,
     });
 
-    await intray.advance(9 * DAY);
-    await intray.advance(0);
+    await cancel(requester, task);
+    await owner.deleteTask({ task_id: task.task_id });
     expect(await rowCount(intray, "delivery_outcomes")).toBe(0);
   });
 
@@ -277,6 +277,7 @@ describe("subscribing", () => {
     await say(team, "in time");
     await waitOutPause(intray, 2 * MINUTE);
     await say(team, "too late");
+    await intray.advance(MINUTE);
     await eventually(() => rowCount(intray, "subscriptions")).toBe(0);
     expect(texts(receiver)).toEqual(["in time"]);
     expect(receiver.challenges).toHaveLength(1);

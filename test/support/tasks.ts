@@ -12,12 +12,13 @@ export function update(worker, { task_id, revision }, action, fields = {}) {
   return worker.updateTask({ task_id, revision, action, ...fields });
 }
 
-export async function workingTask(team, fields = {}) {
-  return update(team.worker, await sendTask(team), "start", fields);
+/** `expires_at` goes to the creation, and other fields to the start. */
+export async function workingTask(team, { expires_at = undefined, ...fields } = {}) {
+  return update(team.worker, await sendTask(team, { expires_at }), "start", fields);
 }
 
-export async function taskAwaitingApproval(team, note = "Deploy to staging") {
-  return update(team.worker, await workingTask(team), "request_approval", { note });
+export async function taskAwaitingApproval(team, note = "Deploy to staging", fields = {}) {
+  return update(team.worker, await workingTask(team, fields), "request_approval", { note });
 }
 
 export function decide(owner, { task_id, approval }, decision, note = undefined) {

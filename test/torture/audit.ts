@@ -115,7 +115,8 @@ function* chainsHeld(tasks) {
   for (const { task_id, depends_on, dependencies, events } of tasks.values()) {
     if (!depends_on) continue;
     const sources = depends_on.map((id) => tasks.get(id));
-    const lastDecision = ({ events }) => events.findLast(({ action }) => /^(approve|decline)$/.test(action));
+    const lastDecision = ({ events, attempt }) =>
+      events.findLast((event) => /^(approve|decline)$/.test(event.action) && event.attempt === attempt);
     const met = sources.every(
       (task) => task?.status === "completed" && lastDecision(task)?.action !== "decline",
     );

@@ -7,6 +7,7 @@ import { planNames } from "../../contract/plans.ts";
 import { setPlan } from "../../services/accounts/account-handlers.ts";
 import { createAccount, getAccount, listAccounts } from "../../services/accounts/accounts.ts";
 import { removeAccount } from "../../services/operator/remove-account.ts";
+import { performAs } from "../../services/perform.ts";
 import type { Services } from "../../services/services.ts";
 import { resetSignIn } from "../../services/sign-in/reset.ts";
 import { readPassword } from "../input.ts";
@@ -97,4 +98,20 @@ async function confirm(warning: string): Promise<void> {
   ]);
   const question = { message: `${warning} Go on?`, initialValue: false, output: process.stderr };
   if (!(await answerTo(clack.confirm(question)))) throw mistake("Nothing was removed.");
+}
+
+export async function release({ email }: { email: string }, command: Command): Promise<void> {
+  const hold = await withServices(command, async (services) =>
+    performAs(services, (await accountOf(services, email)).account_id, "release_hold", {}),
+  );
+  const rows = hold.credentials.map(({ label, name, credential_id }) => [label, name, credential_id]);
+  show(hold, () =>
+    hold.restored_at === null
+      ? "Nothing of this account is held."
+      : lines(
+          `Released ${hold.tasks} ${hold.tasks === 1 ? "task" : "tasks"}.`,
+          rows.length > 0 && "These credentials work. Revoke any that had been revoked after the backup.",
+          rows.length > 0 && table([["MAILBOX", "CREDENTIAL", "ID"], ...rows]),
+        ),
+  );
 }

@@ -33,7 +33,7 @@ function addAccountCommands(account: Command): void {
     .description("make a person's account")
     .requiredOption("--email <address>", "what they sign in with")
     .option("--password-stdin", "read the password from standard input instead of asking")
-    .option("--plan <plan>", "standard or max (default: max for the first account, then standard)")
+    .option("--plan <plan>", "standard, member or max (default: max for the first account, then member)")
     .action(accounts("create"));
   account
     .command("list")
@@ -43,8 +43,13 @@ function addAccountCommands(account: Command): void {
     .command("plan")
     .description("move an account to another plan")
     .requiredOption("--email <address>", "the account")
-    .requiredOption("--plan <plan>", "standard or max")
+    .requiredOption("--plan <plan>", "standard, member or max")
     .action(accounts("changePlan"));
+  account
+    .command("release")
+    .description("after a restore, let an account's held tasks go on, and list its credentials")
+    .requiredOption("--email <address>", "the account")
+    .action(accounts("release"));
   account
     .command("reset-password")
     .description("set a new password, remove passkeys and end every sign-in; the owner is told")

@@ -40,7 +40,8 @@ export async function restore(file: string, _: object, command: Command): Promis
   show({ rows }, () =>
     lines(
       `Restored ${rows} rows into ${place}. Give serve the same ${flag}.`,
-      "Tasks and credentials are as they were at the backup. Review both before you let workers back in.",
+      "Unfinished tasks are held, since they may have been done after the backup, and revoked credentials work again.",
+      "Each owner reviews both on the website's home page, or you can with `intray admin account release`.",
     ),
   );
 }

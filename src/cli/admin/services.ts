@@ -31,6 +31,7 @@ export async function withServices<Result>(
   const url = (await readMeta(store, "url")) ?? defaultUrl;
   const services = new Services(store, { url, log: createLog("warn") });
   try {
+    await services.clock.load();
     return await work(services);
   } finally {
     await services.close();

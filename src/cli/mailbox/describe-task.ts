@@ -69,7 +69,9 @@ export function describeTask(task: Task & { events?: TaskEvent[] }, labels: Labe
       ["Task", `${task.task_id}, revision ${task.revision}${attempt}`],
       ["From", labels(task.requester_id)],
       ["To", labels(task.worker_id)],
-      ["Deadline", task.expires_at ? localTime(task.expires_at) : "none"],
+      ["Deadline", deadlineOf(task)],
+      ...(task.erases_at ? [["Erased", localTime(task.erases_at)]] : []),
+      ...(task.held ? [["Held", "after a restore, until its owner releases it"]] : []),
       ["Page", task.url],
       ...(task.depends_on ?? []).map((id) => ["Depends on", id]),
       ...(task.parent_id ? [["Part of", task.parent_id]] : []),
@@ -111,4 +113,9 @@ export function describeTasks({ tasks, next_cursor }: TaskPage, labels: Labels):
 
 export function morePages(cursor: string | null): string | null {
   return cursor && safe(`\nThere are more. Add --cursor ${cursor}`);
+}
+
+function deadlineOf({ expires_at, default_deadline }: Task): string {
+  if (default_deadline === "paused") return "paused while it waits";
+  return expires_at ? localTime(expires_at) : "none";
 }

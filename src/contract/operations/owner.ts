@@ -21,6 +21,16 @@ export type Credential = z.output<typeof credential>;
 export type OwnedMailbox = z.output<typeof ownedMailbox>;
 export type CredentialFile = z.output<typeof credentialFile>;
 
+const hold = z.object({
+  restored_at: z.string().nullable().describe("Null if no restore is waiting for your review."),
+  tasks: z.int().describe("How many of your tasks were unfinished in the backup."),
+  credentials: z
+    .array(credential.extend({ mailbox_id: z.string(), label: z.string() }))
+    .describe("Every credential that works now, including any that you revoked after the backup."),
+});
+
+export type Hold = z.output<typeof hold>;
+
 const mailbox_id = field.id;
 const granted = z.array(z.enum(permissions)).max(permissions.length);
 
@@ -117,5 +127,29 @@ export const ownerOperations = {
     description: "List the tasks of all your mailboxes that finished last, the latest first.",
     input: z.strictObject({ limit: paging.limit }),
     output: taskPage.pick({ tasks: true }),
+  },
+  delete_task: {
+    route: "DELETE /v1/tasks/{task_id}",
+    callers: "person",
+    repeat: "acts again",
+    description: "Erase a finished task that one of your mailboxes sent, with its history and files.",
+    input: z.strictObject({ task_id: field.id }),
+    output: z.object({ deleted: z.literal(true) }),
+  },
+  get_hold: {
+    route: "GET /v1/account/hold",
+    callers: "person",
+    repeat: "reads",
+    description: "After a restore, count your held tasks and list the credentials that work.",
+    input: z.strictObject({}),
+    output: hold,
+  },
+  release_hold: {
+    route: "DELETE /v1/account/hold",
+    callers: "person",
+    repeat: "harmless",
+    description: "Let your held tasks go on. Gives the hold as it was.",
+    input: z.strictObject({}),
+    output: hold,
   },
 } as const satisfies Record<string, Operation>;

@@ -23,7 +23,9 @@ export const newTask = z.strictObject({
   title: field.title.describe("At most 200 characters."),
   request: field.bytes(limits.requestBytes).describe("The goal and the result you expect. At most 64 KiB."),
   request_key,
-  expires_at: field.time.optional().describe("RFC 3339, within 7 days. Default: in 24 hours."),
+  expires_at: field.time
+    .optional()
+    .describe("RFC 3339, within 7 days. Default: 24 hours, not counting waits for a person."),
   max_attempts: z
     .int()
     .min(1)

@@ -2,8 +2,7 @@ import { IntrayError } from "../../contract/errors.ts";
 import { MiB } from "../../contract/limits.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import type { Task } from "../../core/task.ts";
-import { watchTask } from "../../services/tasks/reads.ts";
-import { readEvents } from "../../store/events.ts";
+import { readHistory, watchTask } from "../../services/tasks/reads.ts";
 import { heartbeatSeconds } from "../http/event-stream.ts";
 import type { Scope } from "./scope.ts";
 import { artifactUpdates, type Detail, taskView, updatesOf } from "./views.ts";
@@ -48,7 +47,7 @@ export async function* follow(
       continue;
     }
     const last = Math.min(task.revision, seen + eventsAtOnce);
-    for (const event of await readEvents(services.store, task.id, seen + 1, last)) {
+    for (const event of await readHistory(services, task, seen + 1, last)) {
       final = event.revision === task.revision && endsAt(task);
       for (const body of await updatesOf(services, task, event)) yield { body, final };
     }

@@ -4,8 +4,7 @@ import { MiB } from "../../contract/limits.ts";
 import { parse } from "../../contract/parse.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import { stateOf, type Task } from "../../core/task.ts";
-import { sweepTasks } from "../../services/tasks/duties.ts";
-import { watchTask } from "../../services/tasks/reads.ts";
+import { stillMatching, watchTask } from "../../services/tasks/reads.ts";
 import { commandTask } from "../../services/tasks/writes.ts";
 import { recentTasks } from "../../store/recent-tasks.ts";
 import { ifStateForbids } from "./errors.ts";
@@ -87,8 +86,6 @@ export const methods = {
       params,
     );
     const [updatedAt, id] = pageToken?.split("-") ?? [];
-    // The order and the filters read what is stored, so tasks that have just expired are stored so first.
-    await sweepTasks(services);
     const { found, total } = await recentTasks(services.store, {
       workerId: mailboxId,
       requesterId: call.caller.id === mailboxId ? undefined : call.caller.id,
@@ -102,7 +99,9 @@ export const methods = {
     const page = detail.includeArtifacts || detail.historyLength > 0 ? asManyAsFit(wanted) : wanted;
     const last = page.length < found.length ? page.at(-1) : undefined;
     return {
-      tasks: await Promise.all(page.map((task) => taskView(services, task, detail))),
+      tasks: await Promise.all(
+        stillMatching(services, page, { state: status }).map((task) => taskView(services, task, detail)),
+      ),
       nextPageToken: last ? `${last.updatedAt}-${last.id}` : "",
       pageSize,
       totalSize: total,

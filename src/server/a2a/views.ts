@@ -4,9 +4,9 @@ import { type State, states } from "../../contract/statuses.ts";
 import type { TaskContent } from "../../core/content.ts";
 import { type AttachedFile, stateOf, type Task, type TaskEvent } from "../../core/task.ts";
 import type { Services } from "../../services/services.ts";
+import { readHistory } from "../../services/tasks/reads.ts";
 import { summaryView, taskUrl } from "../../services/tasks/views.ts";
 import { isoTime } from "../../services/time.ts";
-import { readEvents } from "../../store/events.ts";
 import { presentNote, statusText } from "../status-text.ts";
 import type * as wire from "./wire.ts";
 
@@ -71,7 +71,7 @@ async function historyOf(services: Services, task: Task, { input }: TaskContent)
   request.messageId = task.details.messageId ?? request.messageId;
   request.metadata = task.details.metadata;
   const mayHaveAsked = task.frozen || task.question || task.attempt > 1;
-  const events = mayHaveAsked ? await readEvents(services.store, task.id, 2, task.revision) : [];
+  const events = mayHaveAsked ? await readHistory(services, task, 2) : [];
   const later = events.flatMap((event) => {
     if (event.action === "answer") return message(task, event.revision, "ROLE_USER", [{ text: event.note }]);
     const asks = movesStatus(event) && stateOf(event).endsWith("-required");

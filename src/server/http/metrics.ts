@@ -35,7 +35,7 @@ export function createMetrics({ store, clock, commits, waits }: Services): Metri
   const unfinished = gauge("tasks_unfinished", "Unfinished tasks in the database.", ["status"]);
   const retained = gauge("tasks_retained", "Tasks in the database.");
   const bytes = gauge("task_bytes", "What tasks count for against storage quotas.");
-  const sweepLag = gauge("sweep_lag_seconds", "How overdue the oldest lapse, expiry or erasure is.");
+  const sweepLag = gauge("sweep_lag_seconds", "How overdue the oldest lease or default deadline is.");
 
   return {
     contentType: registry.contentType,
@@ -53,7 +53,7 @@ export function createMetrics({ store, clock, commits, waits }: Services): Metri
         for (const [status, count] of census.unfinished) unfinished.set({ status }, count);
         retained.set(census.tasks);
         bytes.set(census.bytes);
-        sweepLag.set(Math.max(0, clock.now() - (census.nextDue ?? clock.now())) / SECOND);
+        sweepLag.set(Math.max(0, clock.confirmedUptime - (census.nextDue ?? clock.confirmedUptime)) / SECOND);
       }
       return registry.metrics();
     },

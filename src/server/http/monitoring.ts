@@ -18,6 +18,10 @@ export function addMonitoring(site: Site): void {
       throw new IntrayError("unavailable", "The server is shutting down.", { retry_after: 1 });
     }
     await readMeta(services.store, "schema_version");
+    if (!services.sweeper.healthy) {
+      const cause = "The server cannot write to its database, or its background work fails. See its log.";
+      throw new IntrayError("unavailable", cause, { retry_after: 1 });
+    }
     return { status: "ok" };
   });
 }

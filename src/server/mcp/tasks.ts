@@ -14,8 +14,9 @@ import {
 } from "@modelcontextprotocol/server/ext/tasks";
 import { IntrayError } from "../../contract/errors.ts";
 import { idPattern } from "../../contract/ids.ts";
-import { limits, SECOND } from "../../contract/limits.ts";
+import { SECOND } from "../../contract/limits.ts";
 import { isFinished, statusTable } from "../../contract/statuses.ts";
+import { deadlineOf } from "../../core/deadlines.ts";
 import type { Task } from "../../core/task.ts";
 import type { Agent, Call } from "../../services/call.ts";
 import { admit, perform, refusalFor } from "../../services/perform.ts";
@@ -39,7 +40,8 @@ function statusMessage(task: Task, url: string): string {
 
 /** Never `input_required`, because an unattended client cancels a task that asks it for input. */
 function handleOf(services: Services, task: Task): Handle {
-  const { id, status, createdAt, expiresAt } = task;
+  const { id, status, createdAt } = task;
+  const erasesAt = services.retention.erasesAt(task, deadlineOf(task, services.clock.time()));
   const ending = status === "cancelled" ? "cancelled" : "completed";
   return {
     taskId: id,
@@ -47,7 +49,7 @@ function handleOf(services: Services, task: Task): Handle {
     statusMessage: statusMessage(task, taskUrl(services, task)),
     createdAt: isoTime(createdAt),
     lastUpdatedAt: isoTime(task.updatedAt),
-    ttlMs: expiresAt === null ? null : expiresAt + limits.retention - createdAt,
+    ttlMs: erasesAt === null ? null : erasesAt - createdAt,
     pollIntervalMs,
   };
 }

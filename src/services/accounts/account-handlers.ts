@@ -15,13 +15,16 @@ async function checkOperator({ store }: Services, person: Person): Promise<void>
   throw new IntrayError("forbidden", "Only the server's operator can do this.");
 }
 
-export async function setPlan({ store, agents }: Services, id: string, plan: PlanName): Promise<Account> {
+export async function setPlan(services: Services, id: string, plan: PlanName): Promise<Account> {
+  const { store, agents, clock, retention } = services;
   const account = await store.write(async (transaction) => {
-    await transaction.update("accounts", [{ id, plan }]);
+    if ((await getAccount(transaction, "id", id)).plan !== plan)
+      await transaction.update("accounts", [{ id, plan, plan_changed_at: clock.now() }]);
     await touchAccount(transaction, id);
     return getAccount(transaction, "id", id);
   });
   agents.forget();
+  await retention.reloadAccounts();
   return account;
 }
 

@@ -17,14 +17,14 @@ export interface NewAccount {
 }
 
 export async function createAccount(
-  { store, clock }: Services,
+  { store, clock, retention }: Services,
   { email, password, plan, token }: NewAccount,
 ): Promise<Account> {
   const id = newId(clock.now());
   // Hashing is dear on purpose, so a stranger with no link must not be able to ask for it.
   if (token !== undefined) await findInvitation(store, token, ["setup", "sign-up"], clock.now());
   const passwordHash = await hashPassword(password);
-  return store.write(async (transaction) => {
+  const account = await store.write(async (transaction) => {
     const { db, insert } = transaction;
     const now = clock.now();
     if (token !== undefined) await redeem(transaction, token, ["setup", "sign-up"], now);
@@ -37,17 +37,21 @@ export async function createAccount(
       {
         id,
         email,
-        plan: plan ?? (first ? "max" : "standard"),
+        plan: plan ?? (first ? "max" : "member"),
         operator: Number(first),
         created_at: now,
         password_reset_at: null,
         file_bytes: 0,
+        plan_changed_at: null,
+        restored_at: null,
       },
     ]);
     await insert("usage", [usageRow({ id, tasks: 0, bytes: 0, changes: 0, activity: {} })]);
     await addSignIn(transaction, { id, email, passwordHash, now });
     return (await findAccount(transaction, "id", id)) as Account;
   });
+  await retention.reloadAccounts();
+  return account;
 }
 
 export async function hashPassword(password: string): Promise<string> {

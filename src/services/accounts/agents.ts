@@ -25,11 +25,9 @@ const byCredentialId = selectAgent("credentials.id");
 
 type Row = Awaited<ReturnType<typeof byTokenHash>>[number];
 
-export function hasLapsed(
-  { last_used_at, created_at }: Pick<Row, "last_used_at" | "created_at">,
-  now: number,
-): boolean {
-  return now - (last_used_at ?? created_at) >= limits.credentialIdleLifetime;
+/** `lastUsed` is when the credential was made, if it has never been used. */
+export function hasLapsed(lastUsed: number, now: number): boolean {
+  return now - lastUsed >= limits.credentialIdleLifetime;
 }
 
 /** Another server, or `admin`, may revoke a credential at any time, and that must tell within a second. */
@@ -60,23 +58,23 @@ export class Agents {
   }
 
   #find(key: string, select: () => Promise<Row[]>): Promise<Agent> {
-    const at = this.clock.now();
+    const at = this.clock.elapsed();
     const recent = this.#recent.get(key);
-    if (recent && Math.abs(at - recent.at) < trustedFor) return recent.agent;
-    const agent = select().then(([row]) => this.#admit(row, at));
+    if (recent && at - recent.at < trustedFor) return recent.agent;
+    const agent = select().then(([row]) => this.#admit(row, this.clock.now()));
     this.#recent.set(key, { at, agent });
     agent.catch(() => this.#recent.delete(key));
     return agent;
   }
 
   #admit(row: Row | undefined, now: number): Agent {
-    if (!row || hasLapsed(row, now)) {
+    if (!row || hasLapsed(row.last_used_at ?? row.created_at, now)) {
       throw new IntrayError(
         "unauthenticated",
         "This token is wrong, was revoked, or lapsed after 90 days without use. Get a new one with `intray connect`.",
       );
     }
-    if (now - (row.last_used_at ?? 0) >= MINUTE) this.#recordUse(row, now);
+    if (Math.abs(now - (row.last_used_at ?? 0)) >= MINUTE) this.#recordUse(row, now);
     return {
       kind: "agent",
       id: row.mailbox_id,

@@ -1,6 +1,7 @@
 import { IntrayError } from "../../contract/errors.ts";
 import { newId } from "../../contract/ids.ts";
 import type { Mailbox } from "../../contract/operations/mailbox.ts";
+import type { OwnedMailbox } from "../../contract/operations/owner.ts";
 import type { Connection, Transaction } from "../../store/engine.ts";
 import {
   mailboxesOfAccounts,
@@ -78,34 +79,34 @@ async function describer(connection: Connection, ids: string[]): Promise<(mailbo
   });
 }
 
+export async function listMailboxes(connection: Connection, accountId: string): Promise<OwnedMailbox[]> {
+  const mailboxes = await mailboxesOfAccounts(connection, [accountId]);
+  const ids = mailboxes.map(({ id }) => id);
+  const describe = await describer(connection, ids);
+  const credentialsOf = groupByMailbox(
+    await connection.db
+      .selectFrom("credentials")
+      .selectAll()
+      .where(connection.oneOf("mailbox_id", ids))
+      .orderBy("id")
+      .execute(),
+  );
+  return mailboxes.map((mailbox) => ({
+    ...describe(mailbox),
+    created_at: isoTime(mailbox.createdAt),
+    credentials: credentialsOf(mailbox.id).map(({ id, name, created_at, last_used_at }) => ({
+      credential_id: id,
+      name,
+      created_at: isoTime(created_at),
+      last_used_at: isoTime(last_used_at),
+    })),
+  }));
+}
+
 export const mailboxHandlers = {
   get_mailbox: async ({ store }, _, { caller }) => (await describer(store, [caller.id]))(caller),
 
-  async list_mailboxes({ store }, _, { caller }) {
-    const mailboxes = await mailboxesOfAccounts(store, [caller.id]);
-    const ids = mailboxes.map(({ id }) => id);
-    const describe = await describer(store, ids);
-    const credentialsOf = groupByMailbox(
-      await store.db
-        .selectFrom("credentials")
-        .selectAll()
-        .where(store.oneOf("mailbox_id", ids))
-        .orderBy("id")
-        .execute(),
-    );
-    return {
-      mailboxes: mailboxes.map((mailbox) => ({
-        ...describe(mailbox),
-        created_at: isoTime(mailbox.createdAt),
-        credentials: credentialsOf(mailbox.id).map(({ id, name, created_at, last_used_at }) => ({
-          credential_id: id,
-          name,
-          created_at: isoTime(created_at),
-          last_used_at: isoTime(last_used_at),
-        })),
-      })),
-    };
-  },
+  list_mailboxes: async ({ store }, _, { caller }) => ({ mailboxes: await listMailboxes(store, caller.id) }),
 
   create_mailbox: ({ store, clock }, { label, permissions }, { caller }) =>
     store.write(async (transaction) => {

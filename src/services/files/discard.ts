@@ -9,10 +9,10 @@ export async function discardFile({ store }: Services, id: string): Promise<void
 
 /** Deletes part of a file whose task was erased, or whose upload a crash cut off. True if there may be more. */
 export async function sweepFiles({ store, clock }: Services): Promise<boolean> {
-  if (!(await nextDiscardedFile(store, clock.now()))) return false;
+  if (!(await nextDiscardedFile(store, clock.confirmedUptime))) return false;
   await store.write(async (transaction) => {
     // Asked again under the write lock, since a slow upload may have just moved on.
-    const id = await nextDiscardedFile(transaction, clock.now());
+    const id = await nextDiscardedFile(transaction, clock.confirmedUptime);
     if (id) await shrinkFile(transaction, id);
   });
   return true;

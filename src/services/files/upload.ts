@@ -53,7 +53,7 @@ export async function uploadFile(
       async run(batch) {
         const earlier = await replay(batch, spent);
         if (earlier) return earlier;
-        await checkKept(batch.transaction, file.id, batch.now);
+        await checkKept(batch.transaction, file.id);
         const outcome = await applyCommand(services, batch, await currentTask(batch, task_id), {
           actor,
           command,
@@ -90,7 +90,7 @@ function begin(
       const room = { accountId: task.requester.accountId, quota: around.plan.file_bytes };
       checkQuota((await chargeFileBytes(batch.transaction, room.accountId, 0)) + size, room);
       await batch.transaction.insert("files", [
-        { id, task_id, account_id: room.accountId, size: 0, discard_at: batch.now + longestSilence },
+        { id, task_id, account_id: room.accountId, size: 0, discard_at: batch.uptime + longestSilence },
       ]);
       return room;
     },
@@ -112,9 +112,9 @@ async function receive(
     hash.update(block);
     if (!room) continue;
     await store.write(async (transaction) => {
-      await checkKept(transaction, id, clock.now());
+      await checkKept(transaction, id);
       checkQuota(await chargeFileBytes(transaction, room.accountId, block.length), room);
-      await transaction.update("files", [{ id, size, discard_at: clock.now() + longestSilence }]);
+      await transaction.update("files", [{ id, size, discard_at: clock.time().uptime + longestSilence }]);
       for (let start = 0, position = first; start < block.length; start += chunkBytes, position++) {
         const bytes = store.vault.sealBytes(
           ["file_chunks", id, position],
@@ -143,12 +143,12 @@ async function* inBlocks(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8
   if (filled > 0) yield block.subarray(0, filled);
 }
 
-async function checkKept({ db }: Transaction, id: string, now: number): Promise<void> {
+async function checkKept({ db }: Transaction, id: string): Promise<void> {
   const kept = await db
     .selectFrom("files")
     .select("id")
     .where("id", "=", id)
-    .where("discard_at", ">", now)
+    .where("discard_at", ">", 0)
     .execute();
   if (kept.length === 0)
     throw new IntrayError("invalid_argument", "The upload stalled for too long. Send the file again.");
@@ -163,7 +163,7 @@ function checkQuota(used: number, { quota }: Room): void {
   if (used <= quota) return;
   throw new IntrayError(
     "task_account_storage_limit",
-    `This file does not fit in the requester's ${quota} bytes of file storage. Wait for old tasks to be ` +
-      "erased, or ask the operator for a larger plan.",
+    `This file does not fit in the requester's ${quota} bytes of file storage. Its owner can delete ` +
+      "finished tasks, or ask the operator for a larger plan.",
   );
 }

@@ -89,7 +89,7 @@ async function removeSome(
   if (await erase(batch, accountId, requested, tally)) return true;
 
   // Left to the cascade, gigabytes of files would go in one transaction.
-  const file = await nextDiscardedFile(transaction, batch.now);
+  const file = await nextDiscardedFile(transaction, services.clock.confirmedUptime);
   if (file) return shrinkFile(transaction, file).then(() => true);
 
   const messages = await someMessageIds(transaction, mailboxes, 4 * limit);

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { IntrayError } from "../../contract/errors.ts";
+import { isOutage } from "../../contract/errors.ts";
 import { MINUTE, SECOND } from "../../contract/limits.ts";
 import type { Batch } from "../../store/batch.ts";
 import type { Connection } from "../../store/engine.ts";
 import {
+  bringForward,
   dueSubscriptions,
   endAllLeases,
   eraseSubscriptions,
@@ -34,6 +35,8 @@ export class Couriers {
   readonly #perAccount = new Map<string, number>();
   #running = false;
   #nextExpiry = 0;
+  /** The time of day at the last look. Before the first, nothing is known of the clock that set the pauses. */
+  #lookedAt = Number.POSITIVE_INFINITY;
   #looking?: Promise<void>;
   #cancelTimer?: () => void;
 
@@ -118,7 +121,11 @@ export class Couriers {
   /** True if more may be due. */
   async #look(): Promise<boolean> {
     const { store, clock, commits } = this.services;
-    if (clock.now() >= this.#nextExpiry) await this.#eraseExpired();
+    const now = clock.now();
+    if (now < this.#lookedAt - SECOND)
+      await store.write((transaction) => bringForward(transaction, now + leaseLength));
+    this.#lookedAt = now;
+    if (clock.elapsed() >= this.#nextExpiry) await this.#eraseExpired();
     if ((await this.#due(store, clock.now())).length === 0) return false;
     return commits.submit({
       run: async (batch) => {
@@ -140,9 +147,9 @@ export class Couriers {
 
   async #eraseExpired(): Promise<void> {
     const { store, clock } = this.services;
-    const search = { now: clock.now(), limit: page };
+    const search = { now: clock.trustedNow(), limit: page };
     const found = await expiredSubscriptions(store, search);
-    if (found.length < page) this.#nextExpiry = search.now + MINUTE;
+    if (found.length < page) this.#nextExpiry = clock.elapsed() + MINUTE;
     if (found.length === 0) return;
     await store.write(async (transaction) => {
       const ids = (await expiredSubscriptions(transaction, search)).map(({ id }) => id);
@@ -152,7 +159,7 @@ export class Couriers {
 
   /** The lease lapses, and the work is taken up again. An outage is the sweeper's to log. */
   #report(error: unknown): void {
-    if (error instanceof IntrayError && error.code === "unavailable") return;
+    if (isOutage(error)) return;
     this.services.log.error({ err: error }, "The outbox failed");
   }
 }

@@ -1,6 +1,6 @@
 import { IntrayError } from "../../contract/errors.ts";
 import { limits, SECOND } from "../../contract/limits.ts";
-import { type Delivery, nextDeliveries } from "../../store/deliveries.ts";
+import { type Delivery, isReady, nextDeliveries } from "../../store/deliveries.ts";
 import {
   credentialUse,
   openSubscription,
@@ -34,29 +34,31 @@ export async function postRound(services: Services, lease: Lease): Promise<Round
     return { tries: [], ended: true };
 
   const subscription = openSubscription(store.vault, row);
-  const until = clock.now() + longestRound;
+  const until = clock.elapsed() + longestRound;
   const tries: Try[] = [];
   for (const delivery of deliveries) {
-    if (delivery.not_before > clock.now()) break;
+    if (!isReady(delivery, clock.now())) break;
     const tried = await tryPosting(services, subscription, delivery);
     // A post that was cut off by our own shutdown says nothing about the receiver.
     if (tried.error && outbox.sender.stopped) break;
     tries.push(tried);
     if (tried.result === "gone") return { tries, ended: true };
-    if (tried.result === "failed" || clock.now() >= until) break;
+    if (tried.result === "failed" || clock.elapsed() >= until) break;
   }
   return { tries };
 }
 
 async function credentialIsDead({ store, clock }: Services, id: string): Promise<boolean> {
   const [use] = await credentialUse(store, { id });
-  return !use || hasLapsed(use, clock.now());
+  return !use || hasLapsed(use.last_used_at ?? use.created_at, clock.trustedNow());
 }
 
 async function tryPosting(services: Services, subscription: Subscription, delivery: Delivery): Promise<Try> {
   const { outbox, clock, log } = services;
-  if (clock.now() - delivery.not_before >= limits.retention)
+  if (clock.trustedNow() - delivery.not_before >= limits.retention)
     return { delivery, result: "outdated", error: "The receiver did not accept it within 7 days." };
+  if (subscription.settings.damaged)
+    return { delivery, result: "failed", error: "Its settings are damaged. Remove it, and add it again." };
   try {
     const format = outbox.formats.get(subscription.kind);
     if (!format) throw new Error(`No format is known for a subscription of kind ${subscription.kind}.`);

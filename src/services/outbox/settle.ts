@@ -1,6 +1,12 @@
 import { MINUTE, SECOND } from "../../contract/limits.ts";
 import type { Batch } from "../../store/batch.ts";
-import { type Delivery, eraseDeliveries, nextDeliveries, recordOutcome } from "../../store/deliveries.ts";
+import {
+  type Delivery,
+  eraseDeliveries,
+  isReady,
+  nextDeliveries,
+  recordOutcome,
+} from "../../store/deliveries.ts";
 import { eraseSubscriptions, type SubscriptionRow, subscriptionsById } from "../../store/subscriptions.ts";
 import { touchAccount } from "../../store/usage.ts";
 
@@ -76,8 +82,14 @@ export async function settle(batch: Batch, lease: Lease, round: Round, mayGoOn: 
 
   const health = healthAfter(before, round.tries, now);
   const [next] = await nextDeliveries(transaction, { id, limit: 1 });
-  const goOn = mayGoOn && !failed && next !== undefined && next.not_before <= now;
-  const due = failed ? now + pauseAfter(health.failures) : (next?.not_before ?? null);
+  const goOn = mayGoOn && !failed && next !== undefined && isReady(next, now);
+  const due = failed
+    ? now + pauseAfter(health.failures)
+    : next
+      ? isReady(next, now)
+        ? now
+        : next.not_before
+      : null;
   await transaction.update("subscriptions", [
     { id, ...health, lease: goOn ? lease.token : null, due_at: goOn ? now + leaseLength : due },
   ]);

@@ -1,18 +1,15 @@
 import type { QueueRecord } from "../../contract/operations/queue.ts";
 import { textOf } from "../../core/content.ts";
 import { stateOf, type Task } from "../../core/task.ts";
-import { readEvents } from "../../store/events.ts";
 import type { Services } from "../services.ts";
 import { replacedAt } from "../tasks/history.ts";
+import { readHistory } from "../tasks/reads.ts";
 import { approvalView, taskUrl } from "../tasks/views.ts";
 import { isoTime } from "../time.ts";
 
 /** A task in the words of profile queues. */
 export async function queueRecord(services: Services, task: Task): Promise<QueueRecord> {
-  const [content, events] = await Promise.all([
-    services.contents.of(task),
-    readEvents(services.store, task.id, 1, task.revision),
-  ]);
+  const [content, events] = await Promise.all([services.contents.of(task), readHistory(services, task, 1)]);
   const { details, requester, worker } = task;
   return {
     taskId: task.id,

@@ -63,9 +63,16 @@ function connectorName(claimed: string | undefined, { hostname, protocol }: URL)
   return `${name || "App"} (${protocol.startsWith("http") ? hostname : protocol})`;
 }
 
+/** The sign-in library goes by this machine's clock. A recent jump of that clock must erase nothing. */
+function erasureTime({ clock }: Services): number {
+  return Date.now() - (clock.now() - clock.trustedNow());
+}
+
 /** Ends the grants whose tokens are all revoked or expired, and with them whatever they subscribed to. */
-export async function endDeadConnectors({ store, agents }: Services): Promise<void> {
-  const dead = await deadConnectors(store, isoTime(Date.now()), isoTime(Date.now() - lifetimes.code));
+export async function endDeadConnectors(services: Services): Promise<void> {
+  const { store, agents } = services;
+  const now = erasureTime(services);
+  const dead = await deadConnectors(store, isoTime(now), isoTime(now - lifetimes.code));
   if (dead.length === 0) return;
   await store.write(async (transaction) => {
     const ids = dead.map(({ referenceId }) => referenceId);
@@ -79,7 +86,7 @@ export async function endDeadConnectors({ store, agents }: Services): Promise<vo
 export async function tidyUp(services: Services): Promise<void> {
   await endDeadConnectors(services);
   await services.store.write(async (transaction) => {
-    const now = isoTime(Date.now());
+    const now = isoTime(erasureTime(services));
     await eraseExpiredSignIns(transaction, now);
     await eraseExpiredTokens(transaction, now);
     await eraseUnusedClients(transaction, unusedClientsKept);

@@ -1,10 +1,14 @@
-import type { Input } from "../../contract/catalogue.ts";
+import type { Input, Output } from "../../contract/catalogue.ts";
 import { SECOND } from "../../contract/limits.ts";
+import { isFinished } from "../../contract/statuses.ts";
 import { staleAttempt } from "../../core/guards.ts";
+import { server } from "../../core/task.ts";
 import type { Agent, Call } from "../call.ts";
 import type { Services } from "../services.ts";
 import type { Line } from "./claim-lines.ts";
-import { applyCommand, type Outcome, replay, requestKey } from "./writes.ts";
+import { failAsDamaged } from "./damage.ts";
+import { fullView } from "./views.ts";
+import { applyCommand, changeEachTask, type Outcome, replay, requestKey } from "./writes.ts";
 
 interface Try {
   outcome?: Outcome;
@@ -13,7 +17,7 @@ interface Try {
 }
 
 /** Starts the caller's oldest waiting task, or waits for one. */
-export async function claimTask(
+async function startOldest(
   services: Services,
   input: Input<"claim_task">,
   call: Call<Agent>,
@@ -49,7 +53,7 @@ export async function claimTask(
     let more = true;
     try {
       for (;;) {
-        const [seen, timeIsUp] = [line.arrivals, services.clock.now() >= until];
+        const [seen, timeIsUp] = [line.arrivals, services.clock.elapsed() >= until];
         const tried = await tryOnce();
         more = tried.more;
         if (tried.outcome || timeIsUp) return tried.outcome;
@@ -80,6 +84,26 @@ export async function claimTask(
   }
 
   if (!wait_seconds) return (await tryOnce()).outcome;
-  const until = services.clock.now() + wait_seconds * SECOND;
+  const until = services.clock.elapsed() + wait_seconds * SECOND;
   return services.claimLines.within(queue, (line) => waitIn(line, until));
+}
+
+/** Gives the task with its texts. One whose texts are damaged is failed instead, and the next is claimed. */
+export async function claimTask(
+  services: Services,
+  input: Input<"claim_task">,
+  call: Call<Agent>,
+): Promise<Output<"claim_task">> {
+  const outcome = await startOldest(services, input, call);
+  if (!outcome) return { task: null };
+  const { task, appliedRevision, duplicate } = outcome;
+  const view = await fullView(services, task);
+  if (!view.damaged) return { task: view, applied_revision: appliedRevision, duplicate };
+
+  await changeEachTask(services, [task.id], async (batch, latest) => {
+    if (!isFinished(latest.status))
+      await applyCommand(services, batch, latest, { actor: server, command: failAsDamaged });
+  });
+  // The next key follows from this one, so a retry of the whole claim arrives at the same task.
+  return claimTask(services, { ...input, request_key: `after ${task.id}` }, call);
 }

@@ -1,5 +1,11 @@
 import { isFinished } from "../../contract/statuses.ts";
-import { cancelsSubtasks, isReady, passedDownCancellation, settle } from "../../core/chains.ts";
+import {
+  cancelsSubtasks,
+  countOpenSubtask,
+  isReady,
+  passedDownCancellation,
+  settle,
+} from "../../core/chains.ts";
 import { server, type Task } from "../../core/task.ts";
 import type { Batch } from "../../store/batch.ts";
 import { linksTo } from "../../store/links.ts";
@@ -20,6 +26,10 @@ export async function applyConsequences(services: Services, batch: Batch): Promi
       const { task, event } = change;
       if (task.status === "blocked" && isReady(task)) {
         await release(services, batch, task.id);
+      }
+      if (task.lineage && event && isFinished(task.status)) {
+        const parent = await remaining(batch, task.lineage.parentId);
+        if (parent && !isFinished(parent.status)) await batch.apply(countOpenSubtask(parent, -1, batch));
       }
       if (!task.linked || !event) continue;
       if (isFinished(task.status)) ended.set(task.id, task);
@@ -61,7 +71,7 @@ export async function settleDependent(
 ): Promise<void> {
   const dependent = await remaining(batch, id);
   if (dependent?.status !== "blocked") return;
-  const effect = settle(dependent, ended);
+  const effect = settle(dependent, ended, batch);
   if ("task" in effect) await batch.apply(effect);
   else await applyCommand(services, batch, dependent, { actor: server, command: effect });
 }

@@ -1,8 +1,7 @@
 import { IntrayError } from "../../contract/errors.ts";
-import { newId } from "../../contract/ids.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import { canRead } from "../../core/access.ts";
-import { countLink, type Relatives } from "../../core/chains.ts";
+import { countLink, countOpenSubtask, type Relatives } from "../../core/chains.ts";
 import { create, type Draft } from "../../core/create.ts";
 import type { Actor, Participant, Task } from "../../core/task.ts";
 import type { Batch } from "../../store/batch.ts";
@@ -46,7 +45,7 @@ export function createTask(services: Services, order: NewTask): Promise<Outcome>
       if (earlier) return earlier;
       const worker = await reach(batch, requester.id, workerId);
       const relatives = named.length > 0 ? await findRelatives(batch, actor, ties) : undefined;
-      const address = { id: newId(batch.now), requester, worker, relatives };
+      const address = { id: await batch.newTaskId(), requester, worker, relatives };
       const change = create(address, draft, await situation(services, batch, actor, requester));
       await batch.apply(change, spent);
       const task = relatives ? await link(services, batch, change.task, relatives) : change.task;
@@ -74,7 +73,8 @@ async function findRelatives(
   if (followUpTo) relatives.followed = await find("follow_up_to", followUpTo);
   if (parentId) {
     const parent = await find("parent_id", parentId);
-    const root = parent.lineage ? await currentTask(batch, parent.lineage.rootId) : parent;
+    // If the root has been deleted, the parent counts the rest of its part of the tree.
+    const root = (parent.lineage && (await batch.tasks.get(parent.lineage.rootId))) ?? parent;
     const begunBy =
       parent.lineage?.begunBy.label ?? (await batch.mailboxes.get(root.requester.id))?.label ?? "";
     relatives.tree = { parent, root, begunBy };
@@ -94,8 +94,11 @@ async function link(
 
   await batch.transaction.insert("links", linksOf(task));
   if (followed) await count(followed);
-  if (tree) await count(tree.parent);
-  if (tree) await count(tree.root, "subtasks");
+  if (tree) {
+    await count(tree.parent);
+    await count(tree.root, "subtasks");
+    await batch.apply(countOpenSubtask(await currentTask(batch, tree.parent.id), 1, batch));
+  }
   for (const dependency of dependencies) {
     await count(dependency, "dependents");
     if (isFinished(dependency.status)) await settleDependent(services, batch, task.id, dependency);

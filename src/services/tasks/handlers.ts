@@ -125,10 +125,5 @@ export const taskHandlers = {
     return change(services, caller, input, { action, revision, note, expiresAt: expires_at });
   },
 
-  async claim_task(services, input, call) {
-    const outcome = await claimTask(services, input, call);
-    if (!outcome) return { task: null };
-    const { task, appliedRevision, duplicate } = outcome;
-    return { task: await fullView(services, task), applied_revision: appliedRevision, duplicate };
-  },
+  claim_task: claimTask,
 } satisfies Partial<Handlers>;

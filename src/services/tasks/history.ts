@@ -3,9 +3,10 @@ import type * as view from "../../contract/task.ts";
 import { type TaskContent, textOf } from "../../core/content.ts";
 import type { Task } from "../../core/task.ts";
 import { type DeliveryState, deliveriesOfRevisions } from "../../store/deliveries.ts";
-import { readEvents, type StoredEvent } from "../../store/events.ts";
+import type { StoredEvent } from "../../store/events.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "../time.ts";
+import { readHistory } from "./reads.ts";
 
 /** The text that an edit replaced at this revision. */
 export function replacedAt(task: Task, content: TaskContent, revision: number): view.TaskEvent["earlier"] {
@@ -16,15 +17,16 @@ export function replacedAt(task: Task, content: TaskContent, revision: number): 
 
 /** A page of the newest events, or of those before a revision. */
 export async function historyView(
-  { store, outbox }: Services,
+  services: Services,
   task: Task,
   content: TaskContent,
   beforeRevision = Number.POSITIVE_INFINITY,
 ): Promise<view.TaskEvent[]> {
+  const { store, outbox } = services;
   const last = Math.min(task.revision, beforeRevision - 1);
   const first = last - limits.historyPage + 1;
   const [events, deliveries] = await Promise.all([
-    readEvents(store, task.id, first, last),
+    readHistory(services, task, first, last),
     outbox.used ? deliveriesOfRevisions(store, { id: task.id, first, last }) : [],
   ]);
   return events.map((event) => ({

@@ -1,25 +1,43 @@
-import { limits } from "../../contract/limits.ts";
 import { canRead, taskNotFound } from "../../core/access.ts";
-import { expiry } from "../../core/lifecycle.ts";
-import { isOverdue } from "../../core/schedule.ts";
+import { expiryIfOverdue } from "../../core/lifecycle.ts";
 import type { Actor, Task } from "../../core/task.ts";
-import { listTasks, statusColumns, type TaskSearch } from "../../store/task-lists.ts";
+import { readEvents, type StoredEvent } from "../../store/events.ts";
+import { listTasks, statusColumns, type TaskFilter, type TaskSearch } from "../../store/task-lists.ts";
 import { findTask, statusColumn } from "../../store/tasks.ts";
 import type { Call } from "../call.ts";
 import type { Services } from "../services.ts";
-import { chunk, sweepTasks } from "./duties.ts";
-import { currentTask } from "./writes.ts";
+import { whyUnreadable } from "./damage.ts";
 
-/** A task that the actor may read. From its deadline on it is expired, whether or not a sweep has come by. */
-export async function readTask(
-  { store, clock, commits }: Services,
-  actor: Actor,
-  id: string,
-  known?: Task,
-): Promise<Task> {
+/** The history entries of the expiries that are shown here before the sweeper has stored them. */
+const unstoredExpiries = new WeakMap<Task, StoredEvent>();
+
+/** A task is shown as expired from its chosen deadline on. Storing that is the sweeper's job: reads never write. */
+export function asOfNow({ clock }: Services, task: Task): Task {
+  const expired = task.expiresAt === null ? undefined : expiryIfOverdue(task, clock.time());
+  if (expired?.event) unstoredExpiries.set(expired.task, expired.event);
+  return expired?.task ?? task;
+}
+
+/** A task that the actor may read. `known` saves the database a query. */
+export async function readTask(services: Services, actor: Actor, id: string, known?: Task): Promise<Task> {
+  const { store } = services;
   const task = known ?? (await findTask(store, store.vault, id));
-  if (!task || !canRead(actor, task)) throw taskNotFound();
-  return isOverdue(task, clock.now()) ? commits.submit({ run: (batch) => currentTask(batch, id) }) : task;
+  if (!task) throw await whyUnreadable(services, actor, id);
+  if (!canRead(actor, task)) throw taskNotFound();
+  return asOfNow(services, task);
+}
+
+/** The entries of a task's history from one revision to another. */
+export async function readHistory(
+  { store }: Services,
+  task: Task,
+  first: number,
+  last = task.revision,
+): Promise<StoredEvent[]> {
+  const events = await readEvents(store, task.id, first, last);
+  const expiry = unstoredExpiries.get(task);
+  const isMissing = expiry && expiry.revision === last && first <= last && events.at(-1)?.revision !== last;
+  return isMissing ? [...events, expiry] : events;
 }
 
 /** The task as soon as `isNews` holds for it, or as it is when the time is up. */
@@ -43,20 +61,13 @@ export function watchTask(
   return services.waits.watch({ topic: `task:${id}`, seconds, read, isNews }, call);
 }
 
-export async function findTasks(services: Services, search: TaskSearch): ReturnType<typeof listTasks> {
-  // A filter reads stored statuses, so a task that has just passed its deadline is stored as expired first.
-  // Lapses are left to the sweeper, which first gives leases back the time of any outage.
-  for (let swept = 0; (search.statuses || search.state) && swept < limits.taskPage; swept += chunk) {
-    if (!(await sweepTasks(services, { lapses: false }))) break;
-  }
-  const { tasks, next } = await listTasks(services.store, search);
-  // That sweep is bounded, so some of these may only now turn out to have expired.
-  const wanted = statusColumns(search);
-  return { tasks: asOfNow(services, tasks).filter((task) => wanted.includes(statusColumn(task))), next };
+/** Leaves out the tasks that no longer match a filter, because they have changed or passed their deadline. */
+export function stillMatching(services: Services, tasks: Task[], filter: TaskFilter): Task[] {
+  const wanted = statusColumns(filter);
+  return tasks.map((task) => asOfNow(services, task)).filter((task) => wanted.includes(statusColumn(task)));
 }
 
-/** Shows as expired those that are overdue. */
-export function asOfNow({ clock }: Services, tasks: Task[]): Task[] {
-  const now = clock.now();
-  return tasks.map((task) => expiry(task, now)?.task ?? task);
+export async function findTasks(services: Services, search: TaskSearch): ReturnType<typeof listTasks> {
+  const { tasks, next } = await listTasks(services.store, search, services.clock.now());
+  return { tasks: stillMatching(services, tasks, search), next };
 }

@@ -29,5 +29,5 @@ export async function relatedTasks(
     edge = (await readTasks(store, store.vault, unseen)).filter((task) => canRead(actor, task));
   }
   const tasks = found.slice(0, limits.taskPage).sort((a, b) => (a.id < b.id ? -1 : 1));
-  return { tasks: asOfNow(services, tasks), truncated: found.length > limits.taskPage };
+  return { tasks: tasks.map((task) => asOfNow(services, task)), truncated: found.length > limits.taskPage };
 }

@@ -2,7 +2,9 @@ import type { Artifact, Part } from "../../contract/parts.ts";
 import type * as view from "../../contract/task.ts";
 import { metDependencies } from "../../core/chains.ts";
 import { textOf } from "../../core/content.ts";
+import { deadlineOf } from "../../core/deadlines.ts";
 import { type AttachedFile, stateOf, type Task, type TaskApproval } from "../../core/task.ts";
+import { timeOfDay } from "../../core/time.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "../time.ts";
 import type { Outcome } from "./writes.ts";
@@ -23,7 +25,10 @@ export function approvalView({ id, summary, status, note, decided, fileIds }: Ta
 }
 
 export function summaryView(services: Services, task: Task): view.TaskSummary {
-  const { lineage } = task;
+  const { lineage, lease } = task;
+  const time = services.clock.time();
+  const deadline = deadlineOf(task, time);
+  const paused = task.defaultDeadline?.pausedAt !== undefined;
   return {
     task_id: task.id,
     requester_id: task.requester.id,
@@ -38,7 +43,10 @@ export function summaryView(services: Services, task: Task): view.TaskSummary {
     max_attempts: task.maxAttempts,
     created_at: isoTime(task.createdAt),
     updated_at: isoTime(task.updatedAt),
-    expires_at: isoTime(task.expiresAt),
+    expires_at: isoTime(deadline),
+    default_deadline: deadline === task.expiresAt ? undefined : paused ? "paused" : "running",
+    erases_at: isoTime(services.retention.erasesAt(task, deadline)),
+    held: task.held,
     url: taskUrl(services, task),
     approval: task.approval && approvalView(task.approval),
     question: task.question,
@@ -54,7 +62,8 @@ export function summaryView(services: Services, task: Task): view.TaskSummary {
       task_id: lineage.rootId,
     },
     follow_up_to: task.followUpTo,
-    lease_expires_at: task.lease?.until === undefined ? undefined : isoTime(task.lease.until),
+    lease_expires_at:
+      lease?.until === undefined || task.held ? undefined : isoTime(timeOfDay(lease.until, time)),
     unconfirmed: task.unconfirmed,
     edited_by: task.editors,
     finished_by: task.finishedBy,
@@ -66,25 +75,27 @@ export function fileView({ id, name, size, sha256, by }: AttachedFile): view.Tas
 }
 
 export async function fullView(services: Services, task: Task): Promise<view.Task> {
-  const { input, result, artifacts } = await services.contents.of(task);
+  const { input, result, artifacts, damaged } = await services.contents.of(task);
   const full = summaryView(services, task) as view.Task;
   const others = input.filter(({ text }) => text === undefined);
   full.request = textOf(input);
   full.parts = others.length > 0 ? others : undefined;
   full.metadata = task.details.metadata;
   full.files = task.files?.map(fileView);
-  full.dependencies = task.dependencies && (await dependenciesView(services, task));
+  full.damaged = damaged;
+  if (task.dependencies) await addDependencies(services, task, full);
   full.result = result && resultText(result);
   full.artifacts = artifacts.length > 0 ? artifacts.map(artifactView) : undefined;
   return full;
 }
 
-async function dependenciesView({ contents }: Services, task: Task): Promise<view.Task["dependencies"]> {
+async function addDependencies({ contents }: Services, task: Task, full: view.Task): Promise<void> {
   const met = metDependencies(task);
-  if (met.length === 0) return undefined;
-  return Promise.all(
+  if (met.length === 0) return;
+  full.dependencies = await Promise.all(
     met.map(async (dependency) => {
-      const { result, files = [] } = await contents.outcomeOf(dependency);
+      const { result, files = [], damaged } = await contents.outcomeOf(dependency);
+      full.damaged ??= damaged;
       return { task_id: dependency.id, result: result && resultText(result), files: files.map(fileView) };
     }),
   );

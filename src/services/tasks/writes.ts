@@ -2,7 +2,7 @@ import { stringify } from "safe-stable-stringify";
 import { IntrayError } from "../../contract/errors.ts";
 import { taskNotFound } from "../../core/access.ts";
 import type { Command, Situation } from "../../core/commands.ts";
-import { decide, expiry } from "../../core/lifecycle.ts";
+import { decide, expiryIfOverdue } from "../../core/lifecycle.ts";
 import type { Actor, Participant, Task } from "../../core/task.ts";
 import type { Batch } from "../../store/batch.ts";
 import { type Receipt, type RequestKey, storedKey } from "../../store/events.ts";
@@ -41,6 +41,12 @@ export async function replay(
       "You used this request key for a different request. Send that one unchanged to retry it, or use a new key.",
     );
   }
+  if (!(await batch.tasks.get(receipt.taskId))) {
+    throw new IntrayError(
+      "task_not_found",
+      "This request was carried out before, and its task has since been deleted. Use a new key for new work.",
+    );
+  }
   return {
     task: await currentTask(batch, receipt.taskId),
     appliedRevision: receipt.revision,
@@ -53,7 +59,7 @@ export async function replay(
 export async function currentTask(batch: Batch, id: string): Promise<Task> {
   const task = await batch.tasks.get(id);
   if (!task) throw taskNotFound();
-  const expired = expiry(task, batch.now);
+  const expired = expiryIfOverdue(task, batch);
   if (expired) await batch.apply(expired);
   return expired?.task ?? task;
 }
@@ -66,7 +72,7 @@ export async function situation(
 ): Promise<Situation> {
   const usage = await batch.usage.get(requester.accountId);
   if (!usage) throw taskNotFound();
-  return { actor, now: batch.now, plan: plans[usage.plan], usage };
+  return { actor, now: batch.now, uptime: batch.uptime, plan: plans[usage.plan], usage };
 }
 
 /** Runs one command on a task that the batch holds. */
@@ -107,5 +113,34 @@ export function commandTask(services: Services, order: TaskCommand): Promise<Out
     },
     run: async (batch) =>
       (await replay(batch, spent)) ?? applyCommand(services, batch, await find(batch, taskId), order),
+  });
+}
+
+/** Few enough that no request waits long behind background work. */
+export const tasksInOneWrite = 32;
+
+/**
+ * Acts on tasks that were found without the write lock. Each is read again under it, so that with several
+ * servers the work is still done once. Gives the number that still exist and can be read.
+ */
+export async function changeEachTask(
+  { commits }: Services,
+  ids: string[],
+  act: (batch: Batch, task: Task) => Promise<unknown>,
+): Promise<number> {
+  if (ids.length === 0) return 0;
+  return commits.submit({
+    prepare(batch) {
+      for (const id of ids) batch.tasks.want(id);
+    },
+    async run(batch) {
+      let found = 0;
+      for (const id of ids) {
+        if (!(await batch.tasks.get(id))) continue;
+        await act(batch, await currentTask(batch, id));
+        found++;
+      }
+      return found;
+    },
   });
 }

@@ -12,6 +12,10 @@ export interface AccountTables {
     password_reset_at: number | null;
     /** The size of the files on its tasks, and of uploads to them that are under way. */
     file_bytes: number;
+    /** When the account last moved to another plan. Retention counts from then at the earliest. */
+    plan_changed_at: number | null;
+    /** Set by a restore, until the owner releases the tasks that it held. */
+    restored_at: number | null;
   };
   /** Kept apart from `accounts`, because nearly every commit rewrites it. */
   usage: { account_id: string; tasks: number; bytes: number; changes: number; activity: string };
@@ -47,7 +51,7 @@ export const accountTables: Record<keyof AccountTables, Table> = {
   accounts: {
     columns: `id sorted_text not null, email text not null unique, plan text not null,
       operator integer not null, created_at bigint not null, password_reset_at bigint,
-      file_bytes bigint not null`,
+      file_bytes bigint not null, plan_changed_at bigint, restored_at bigint`,
     key: ["id"],
   },
   usage: {

@@ -11,11 +11,19 @@ export interface TaskTables {
     /** As in the record, but `awaiting_auth` for the one status that can show as two A2A states. */
     status: Status | "awaiting_auth";
     updated_at: number;
-    /** When the server must next act on the task. */
+    /** The uptime at which its lease or its default deadline ends. */
     due_at: number | null;
     /** A keyed hash of the context id. */
     context: string | null;
     record: Uint8Array;
+    /** The requester's account. Null once the task has been discarded. */
+    account_id: string | null;
+    /** The deadline that someone chose, while the task is unfinished. */
+    expires_at: number | null;
+    /** When retention begins, once the task has finished. */
+    retained_from: number | null;
+    /** 1 while it is held after a restore. */
+    held: number | null;
   };
   /** Kept up with each commit, because A2A gives the size of every list. */
   queue_sizes: {
@@ -54,13 +62,16 @@ export const taskTables: Record<keyof TaskTables, Table> = {
   tasks: {
     columns: `id sorted_text not null, worker_id sorted_text, requester_id sorted_text,
       status sorted_text not null, updated_at bigint not null, due_at bigint, context sorted_text,
-      record bytea not null`,
+      record bytea not null, account_id sorted_text, expires_at bigint, retained_from bigint, held integer`,
     key: ["id"],
     indexes: [
       { on: "worker_id, status, id" },
       { on: "requester_id, status, id" },
       { on: "worker_id, requester_id, status, updated_at, id" },
       { on: "due_at", where: "due_at is not null" },
+      { on: "expires_at", where: "expires_at is not null" },
+      { on: "account_id, retained_from", where: "retained_from is not null" },
+      { on: "account_id, id", where: "held is not null" },
       { on: "context", where: "context is not null" },
     ],
     sealed: "record",

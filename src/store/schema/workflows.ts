@@ -10,7 +10,7 @@ export interface WorkflowTables {
     /** The account whose quota it counts against. */
     account_id: string;
     size: number;
-    /** When to delete it: set while it is being uploaded, and again once no task holds it. */
+    /** The uptime at which to delete it: set while it is being uploaded, and again once no task holds it. */
     discard_at: number | null;
   };
   file_chunks: { file_id: string; position: number; bytes: Uint8Array };

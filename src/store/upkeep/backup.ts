@@ -6,6 +6,7 @@ import { sql } from "kysely";
 import { sync } from "../../disk.ts";
 import { StartError } from "../engine.ts";
 import { openSqlite } from "../engines/sqlite.ts";
+import { holdUnfinishedTasks } from "../holds.ts";
 import {
   findKey,
   type KeySource,
@@ -107,13 +108,15 @@ export async function restore(options: StoreOptions, file: string, progress: Pro
     };
     return fillUnused(options, job, async (transaction) => {
       const copy = { data, notify: options.notify };
-      const rows = await copyRows(copy, new Vault(keyring), transaction.insert, progress);
+      const vault = new Vault(keyring);
+      const rows = await copyRows(copy, vault, transaction.insert, progress);
       // Readers hold cursors past the backup's last message. New messages must be numbered above them all.
       await transaction.db
         .updateTable("mailboxes")
         .set({ last_sequence: Date.now() })
         .where(sql<boolean>`last_sequence < ${Date.now()}`)
         .execute();
+      await holdUnfinishedTasks(transaction, vault, Date.now());
       // A key that is here already may protect other data, so the backup takes it on rather than replace it.
       const key = findKey(options)?.key ?? writeKeyFile(ownKeyFile(options.data), backupKey.key);
       await saveKeyring(transaction, keyring, key);

@@ -87,15 +87,16 @@ export class Job {
   }
 
   private review(): void {
-    const { status, expires_at } = this.task;
+    const { status, expires_at, default_deadline } = this.task;
     const note = objection(this.worker.config.allowedPeers, this.task);
     if (this.assignment.loss) this.halt();
     else if (status === "cancel_requested") this.halt(cancelled);
     else if (note) this.halt({ action: "fail", note });
 
     // The server says when the deadline has passed. This is for when it cannot be reached.
+    // A default deadline stands still during an outage or a sleep, so only the server can judge it.
     clearTimeout(this.deadline);
-    if (!expires_at) return;
+    if (!expires_at || default_deadline) return;
     const left = Math.min(Date.parse(expires_at) + SECOND - Date.now(), 8 * DAY);
     this.deadline = setTimeout(
       () => this.halt({ action: "fail", note: "The task's deadline passed." }),

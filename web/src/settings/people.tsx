@@ -13,7 +13,7 @@ import { Loaded } from "../ui/loaded.tsx";
 import { Problem } from "../ui/notice.tsx";
 import { Time } from "../ui/time.tsx";
 
-const plans: Record<PlanName, string> = { standard: "Standard", max: "Max" };
+const plans: Record<PlanName, string> = { standard: "Standard", member: "Member", max: "Max" };
 
 export function People(): ReactNode {
   const people = useQuery({ queryKey: ["people"], queryFn: () => api.listAccounts() });
