@@ -72,13 +72,47 @@ async function replay(
   return sent && { ...messageView(sent), duplicate: true };
 }
 
-function chargeFor({ rateLimits, plans }: Services, sender: Agent, text: string): void {
-  rateLimits.spendOnMessage(sender.accountId, weigh({ text }), plans[sender.plan].bytes);
+interface Sending {
+  prepare(batch: Batch): void;
+  /** The earlier answer, if this is a repeat. */
+  earlier(batch: Batch): Promise<Sent | undefined>;
+  recipientId(batch: Batch): Promise<string> | string;
 }
 
-async function send(batch: Batch, recipientId: string, letter: Letter): Promise<Sent> {
-  const recipient = await reachablePeer(batch, letter.senderId, recipientId);
-  return { ...messageView(batch.post(recipient, letter)), duplicate: false };
+/** Only a message that is stored counts against the hourly allowance: not a repeat, a refusal or a failed commit. */
+async function send(services: Services, sender: Agent, letter: Letter, sending: Sending): Promise<Sent> {
+  const { commits, rateLimits, plans } = services;
+  let refund: (() => void) | undefined;
+  async function run(batch: Batch): Promise<Sent> {
+    const earlier = await sending.earlier(batch);
+    if (earlier) return earlier;
+    const recipient = await reachablePeer(batch, sender.id, await sending.recipientId(batch));
+    // The commit queue may run a write twice.
+    refund ??= rateLimits.spendOnMessage(
+      sender.accountId,
+      weigh({ text: letter.text }),
+      plans[sender.plan].bytes,
+    );
+    return { ...messageView(batch.post(recipient, letter)), duplicate: false };
+  }
+  return commits.submit({ prepare: sending.prepare, run }).catch((error) => {
+    refund?.();
+    throw error;
+  });
+}
+
+/** The sender of the message that a reply is to. */
+async function originalSender(batch: Batch, replier: Agent, messageId: string): Promise<string> {
+  const [original] = await lettersById(batch.transaction, batch.vault, [messageId]);
+  if (original?.mailboxId !== replier.id) {
+    throw new IntrayError(
+      "not_found",
+      "Your inbox has no message from an agent with that id. To respond to a task's notification, act on the task.",
+    );
+  }
+  if (original.body.replyTo)
+    throw invalidArgument("message_id", "is itself a reply. Send a new message instead.");
+  return original.body.senderId;
 }
 
 export async function readMessages(
@@ -100,47 +134,34 @@ export async function readMessages(
 }
 
 export const messageHandlers = {
-  async send_message(services, { recipient_id, text, request_key }, { caller }) {
-    const { commits, store } = services;
-    chargeFor(services, caller, text);
-    const key = storedKey(store.vault, caller.id, request_key);
-    return commits.submit({
+  send_message(services, { recipient_id, text, request_key }, { caller }) {
+    const key = storedKey(services.store.vault, caller.id, request_key);
+    const letter = { senderId: caller.id, text, replyTo: null, key };
+    const conflict = "You used this request_key for a different message. Use a new key for a new message.";
+    return send(services, caller, letter, {
       prepare(batch) {
         batch.letters.want(key);
         wantPeer(batch, caller.id, recipient_id);
       },
-      run: async (batch) =>
-        (await replay(
+      earlier: (batch) =>
+        replay(
           batch,
           key,
           ({ mailboxId, body }) => mailboxId === recipient_id && body.text === text,
-          "You used this request_key for a different message. Use a new key for a new message.",
-        )) ?? send(batch, recipient_id, { senderId: caller.id, text, replyTo: null, key }),
+          conflict,
+        ),
+      recipientId: () => recipient_id,
     });
   },
 
-  async reply_to_message(services, { message_id, text }, { caller }) {
-    const { commits } = services;
-    chargeFor(services, caller, text);
+  reply_to_message(services, { message_id, text }, { caller }) {
     const key = `reply ${caller.id} ${message_id}`;
-    return commits.submit({
+    const letter = { senderId: caller.id, text, replyTo: message_id, key };
+    const conflict = "You have already replied to this message. Send a new message instead.";
+    return send(services, caller, letter, {
       prepare: (batch) => batch.letters.want(key),
-      async run(batch) {
-        const conflict = "You have already replied to this message. Send a new message instead.";
-        const earlier = await replay(batch, key, ({ body }) => body.text === text, conflict);
-        if (earlier) return earlier;
-
-        const [original] = await lettersById(batch.transaction, batch.vault, [message_id]);
-        if (original?.mailboxId !== caller.id) {
-          throw new IntrayError(
-            "not_found",
-            "Your inbox has no message from an agent with that id. To respond to a task's notification, act on the task.",
-          );
-        }
-        if (original.body.replyTo)
-          throw invalidArgument("message_id", "is itself a reply. Send a new message instead.");
-        return send(batch, original.body.senderId, { senderId: caller.id, text, replyTo: message_id, key });
-      },
+      earlier: (batch) => replay(batch, key, ({ body }) => body.text === text, conflict),
+      recipientId: (batch) => originalSender(batch, caller, message_id),
     });
   },
 

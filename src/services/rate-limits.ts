@@ -15,10 +15,15 @@ export class RateLimits {
     if (wait > 0) throw refusal(`${complaint} The limit is ${perMinute} a minute.`, wait);
   }
 
-  /** Messages are kept for a fixed time, so a limit on their rate is a limit on the disk that they take. */
-  spendOnMessage(accountId: string, bytes: number, perHour: number): void {
-    const wait = this.#take(`messages ${accountId}`, Math.min(bytes, perHour), perHour, HOUR);
+  /**
+   * Messages are kept for a fixed time, so a limit on their rate is a limit on the disk that they take.
+   * Gives the function that refunds the bytes, for a message that is not stored after all.
+   */
+  spendOnMessage(accountId: string, bytes: number, perHour: number): () => void {
+    const [key, cost] = [`messages ${accountId}`, Math.min(bytes, perHour)];
+    const wait = this.#take(key, cost, perHour, HOUR);
     if (wait > 0) throw refusal(`The limit is ${perHour} bytes of messages an hour for this account.`, wait);
+    return () => void this.#take(key, -cost, perHour, HOUR);
   }
 
   /** Gives 0 if there was room, or else the milliseconds until there will be. */

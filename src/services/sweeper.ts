@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { Mutex } from "async-mutex";
 import { isOutage } from "../contract/errors.ts";
 import { emptyJournal } from "../store/upkeep/journal.ts";
+import { reclaimSpace } from "../store/upkeep/space.ts";
 import { sweepFiles } from "./files/discard.ts";
 import { tickInterval } from "./server-clock.ts";
 import type { Services } from "./services.ts";
@@ -15,6 +16,7 @@ const jobs: Job[] = [
   ({ damage }) => damage.setAside(),
   ({ retention }) => retention.eraseSome(),
   sweepFiles,
+  ({ store }) => reclaimSpace(store),
 ];
 
 /** Keeps the server's clock, and does what falls due with time. Every server runs one. */

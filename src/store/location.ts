@@ -1,4 +1,4 @@
-import { accessSync, constants, mkdirSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Engine, type Purpose, StartError } from "./engine.ts";
 import { lockFolder, openSqlite } from "./engines/sqlite.ts";
@@ -32,9 +32,12 @@ export function copyBeforeUpgrade(data: string, version: number): string {
   return `${databaseFile(data)}.schema-${version}`;
 }
 
-/** Every copy that an upgrade may have left in the folder. */
+/** The copies that upgrades have left in the folder. */
 export function copiesBeforeUpgrades(data: string): string[] {
-  return Array.from({ length: schemaVersion - 1 }, (_, index) => copyBeforeUpgrade(data, index + 1));
+  const possible = Array.from({ length: schemaVersion - 1 }, (_, index) =>
+    copyBeforeUpgrade(data, index + 1),
+  );
+  return possible.filter((file) => existsSync(file));
 }
 
 export function checkPostgresUrl(url: string, flag: string): void {

@@ -1,26 +1,29 @@
 import { existsSync } from "node:fs";
 import { unavailable } from "../contract/errors.ts";
-import type { Engine } from "./engine.ts";
+import type { Connection, Engine } from "./engine.ts";
 import { keyFiles, unlockKeyring } from "./keys.ts";
 import { copiesBeforeUpgrades, databaseFile, openEngine, type StoreOptions } from "./location.ts";
 import { readMeta } from "./meta.ts";
 import { ensureSchema, storedVersion } from "./migrations/index.ts";
 import { upgrade } from "./migrations/upgrade.ts";
-import { schemaVersion } from "./schema/version.ts";
+import { allowReclaiming } from "./upkeep/space.ts";
 import { Vault } from "./vault.ts";
 
 export { databaseFile, type StoreOptions };
 
 export interface Store extends Engine {
   vault: Vault;
-  /** Aborts when a newer Intray turns out to have upgraded the data. Every write is refused from then on. */
+  /**
+   * Aborts when the data's schema or key turns out to have changed, with a reason worded for the operator.
+   * Every write is refused from then on.
+   */
   outdated: AbortSignal;
 }
 
 /** The files that give away stored content, or let their writer act as the operator. */
 export function secretFiles(options: StoreOptions): string[] {
   const database = databaseFile(options.data);
-  const copies = copiesBeforeUpgrades(options.data).filter((file) => existsSync(file));
+  const copies = copiesBeforeUpgrades(options.data);
   return [...keyFiles(options), database, `${database}-wal`, `${database}-shm`, ...copies];
 }
 
@@ -36,24 +39,37 @@ export async function openStore(options: StoreOptions): Promise<Store> {
   const engine = await openEngine(options);
   try {
     await upgrade(engine, options);
-    const keyring = await engine.write(async (transaction) => {
+    const { keyring, format } = await engine.write(async (transaction) => {
       await ensureSchema(transaction);
-      return unlockKeyring(transaction, options);
+      return { keyring: await unlockKeyring(transaction, options), format: await readFormat(transaction) };
     });
-    return { ...engine, vault: new Vault(keyring), outdated: watchVersion(engine) };
+    if (options.exclusive) await allowReclaiming(engine, options);
+    return { ...engine, vault: new Vault(keyring), outdated: watchFormat(engine, format) };
   } catch (error) {
     await engine.close();
     throw error;
   }
 }
 
-/** No migration starts beside an older process, but one that has lost its connection cannot be seen. */
-function watchVersion(engine: Engine): AbortSignal {
+/** What a process must agree with in order to write. */
+type Format = [version?: string, keyring?: string];
+
+function readFormat(connection: Connection): Promise<Format> {
+  return Promise.all([readMeta(connection, "schema_version"), readMeta(connection, "keyring")]);
+}
+
+/** No migration or rotation starts beside a running server, but one that has lost its connection is not seen. */
+function watchFormat(engine: Engine, [version, keyring]: Format): AbortSignal {
   const outdated = new AbortController();
   engine.checkAfterOthers(async (transaction) => {
-    if (Number(await readMeta(transaction, "schema_version")) === schemaVersion) return;
-    outdated.abort();
-    throw unavailable("A newer Intray has upgraded the data, so this one can no longer write to it.");
+    const [versionNow, keyringNow] = await readFormat(transaction);
+    if (versionNow !== version) {
+      outdated.abort("A newer Intray has upgraded the data. Upgrade this one too.");
+    } else if (keyringNow !== keyring) {
+      outdated.abort("The data's key has been changed. Start this server again, with the new key.");
+    }
+    if (outdated.signal.aborted)
+      throw unavailable(`This server has stopped writing. ${outdated.signal.reason}`);
   });
   return outdated.signal;
 }

@@ -158,6 +158,40 @@ onEachEngine(
       expect(await refused(reread(team, task))).toBe("task_not_found");
     });
 
+    test("a repeated request shows nothing that its sender can no longer read", async (team) => {
+      const { intray, owner, requester, worker } = team;
+      const orchestrator = await intray.mailbox(owner, "orchestrator", both);
+      const { task_id: taskId } = await sendTask(team);
+      const claim = () => worker.claimTask({ request_key: "claim" });
+      const attach = () =>
+        worker.uploadFile({
+          task_id: taskId,
+          name: "notes.txt",
+          content: "Notes",
+          attempt: 1,
+          request_key: "file",
+        });
+      const edit = (sender) =>
+        sender.queueUpdate({
+          taskId,
+          targetAgentProfileId: worker.id,
+          metadata: { by: sender.id },
+          requestKey: "edit",
+        });
+      await claim();
+      await Promise.all([attach(), edit(orchestrator), edit(worker)]);
+      await worker.queueUpdate({ taskId, attempt: 1, state: "completed", result: "Written since" });
+      expect(await edit(orchestrator)).toMatchObject({ duplicate: true, result: "Written since" });
+
+      await owner.updateMailbox({ mailbox_id: orchestrator.id, permissions: ["task_manage"] });
+      expect(await refused(edit(orchestrator))).toBe("permission_required");
+
+      await requester.queueDelete({ taskId, targetAgentProfileId: worker.id });
+      for (const repeat of [claim, attach, () => edit(worker)]) {
+        expect(await refused(repeat())).toBe("task_not_found");
+      }
+    });
+
     test("a worker's deletion takes nothing from the requester, and keeps its own key", async (team) => {
       const { intray, requester, worker } = team;
       const { taskId } = await requester.queueCreate({ name: "Once", targetAgentProfileId: worker.id });

@@ -166,3 +166,27 @@ test("an account's messages are limited by size, so that they cannot fill the di
   await intray.advance(retry_after * SECOND);
   expect(await requester.sendMessage({ recipient_id: worker.id, text })).toMatchObject({ duplicate: false });
 });
+
+test("only a message that is stored spends the hourly allowance", async () => {
+  const plans = { ...defaultPlans, max: { ...defaultPlans.max, bytes: 50 * KiB } };
+  const intray = await startIntray({ plans });
+  const owner = await intray.person();
+  const { requester, worker } = await pairOf(intray, owner, owner);
+  const text = "x".repeat(16 * KiB);
+  const send = (request_key, recipient_id = worker.id) =>
+    requester.sendMessage({ recipient_id, text, request_key });
+  const allowPages = (pages) =>
+    intray.services.store.write(({ query }) => query(`pragma max_page_count = ${pages}`, []));
+  const thrice = (call) => Promise.all([call(), call(), call()]);
+
+  await allowPages(1);
+  for (const _ of [1, 2, 3, 4]) expect((await refusal(send("one"))).code).toBe("unavailable");
+  await allowPages(1_000_000);
+  await thrice(() => refusal(send("unpaired", "0".repeat(32))));
+  const [{ id }] = await thrice(() => send("one"));
+  await thrice(() => worker.replyToMessage({ message_id: id, text }));
+  await send("two");
+
+  expect((await refusal(send("three"))).code).toBe("rate_limited");
+  expect(await send("one")).toMatchObject({ id, duplicate: true });
+});

@@ -18,7 +18,7 @@ test.runIf(engines.includes("postgres"))(
     await run("intray admin account create --email owner@example.com --password-stdin", { input: password });
 
     const lines = [...commands("sign-in.md"), ...commands("hosting.md")].filter(isOurs);
-    expect(lines).toHaveLength(10);
+    expect(lines).toHaveLength(11);
     for (const line of lines.map((written) => filled(written, values))) {
       if (line.includes("old.key")) {
         copyFileSync(join(env.HOME, ".intray/server/intray.key"), join(env.HOME, "old.key"));

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { signIn } from "../../src/client/index.ts";
+import { createAccount } from "../../src/services/accounts/accounts.ts";
+import { nameOperator } from "../../src/services/operator/operator.ts";
 import { removeAccount } from "../../src/services/operator/remove-account.ts";
-import { readPage, tableNames } from "../../src/store/upkeep/pages.ts";
+import { everyTable, readPage } from "../../src/store/upkeep/pages.ts";
 import { cliFailure, cliJson } from "../support/cli.ts";
 import { engines, team } from "../support/intray.ts";
 import { refusal, sendTask, taskAwaitingApproval, update, workingTask } from "../support/tasks.ts";
@@ -12,6 +14,7 @@ async function neighbours(engine) {
   const leaving = await team({ engine, permissions: ["task_manage"] });
   const { intray } = leaving;
   const neighbour = await intray.person();
+  await nameOperator(intray.services, neighbour.id);
   const theirs = await intray.mailbox(neighbour);
   await intray.pair(theirs, leaving.requester);
   await intray.pair(theirs, leaving.worker);
@@ -21,9 +24,9 @@ async function neighbours(engine) {
 
 async function tablesThatMention({ services }, ids) {
   const found = [];
-  for (const name of tableNames) {
-    const text = JSON.stringify(await readPage(services.store, name));
-    if (ids.some((id) => text.includes(id))) found.push(name);
+  for (const table of everyTable) {
+    const text = JSON.stringify(await readPage(services.store, table));
+    if (ids.some((id) => text.includes(id))) found.push(table.name);
   }
   return found;
 }
@@ -64,6 +67,39 @@ describe.each(engines)("on %s", (engine) => {
     expect(await neighbour.getAccount()).toMatchObject({ usage: { tasks: 0, bytes: 0 } });
   });
 
+  test("the operator can be replaced, and cannot be removed while others remain", async () => {
+    const { intray, owner } = await team({ engine });
+    const other = await intray.person();
+    const admin = (verb, { email }) => [
+      "admin",
+      "account",
+      verb,
+      "--email",
+      email,
+      ...flagsOf(intray.options),
+    ];
+    expect(await cliFailure([...admin("remove", owner), "--yes"])).toContain("account operator --email");
+    await expect(removeAccount(intray.services, owner.id)).rejects.toThrow("is this server's operator");
+    expect((await owner.listAccounts()).accounts).toHaveLength(2);
+
+    expect(await cliJson(admin("operator", other))).toMatchObject({ email: other.email, operator: true });
+    expect(await refusal(owner.invitePerson())).toMatchObject({ code: "forbidden" });
+    await removeAccount(intray.services, owner.id);
+    expect((await other.listAccounts()).accounts).toMatchObject([{ email: other.email, operator: true }]);
+  });
+
+  test("the last account can go, and nobody whom it invited becomes the operator", async () => {
+    const { intray, owner } = await team({ engine });
+    const token = new URL((await owner.invitePerson()).url).hash.slice(1);
+    await removeAccount(intray.services, owner.id);
+    const joining = createAccount(intray.services, {
+      token,
+      email: "guest@example.com",
+      password: owner.password,
+    });
+    await expect(joining).rejects.toThrow(/link|invitation/);
+  });
+
   test("a removal that is cut short can be repeated, and leaves no row behind", async () => {
     const { intray, owner, requester, worker } = await neighbours(engine);
     const queue = (action, args) => requester.agentProfileTasks({ action, arguments: args });
@@ -75,10 +111,11 @@ describe.each(engines)("on %s", (engine) => {
       if (erased > 100) throw new Error("Cut short");
     };
     await expect(removeAccount(intray.services, owner.id, stopEarly)).rejects.toThrow("Cut short");
+    await expect(nameOperator(intray.services, owner.id)).rejects.toThrow("is being removed");
     await removeAccount(intray.services, owner.id);
     expect(await tablesThatMention(intray, [owner.id, owner.email, requester.id, worker.id])).toEqual([]);
     for (const name of ["tasks", "events", "contents", "links", "files", "file_chunks"]) {
-      expect(await readPage(intray.services.store, name)).toEqual([]);
+      expect(await intray.services.store.db.selectFrom(name).selectAll().execute()).toEqual([]);
     }
   });
 });

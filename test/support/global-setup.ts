@@ -1,9 +1,10 @@
 import { startPostgres } from "./postgres.ts";
-import { findChromium, findPostgres, installPackages } from "./system.ts";
+import { findChromium, findPgBouncer, findPostgres, installPackages } from "./system.ts";
 
 const needs = [
   { debianPackage: "chromium", find: findChromium, tests: "the browser tests (or set INTRAY_TEST_CHROMIUM)" },
   { debianPackage: "postgresql", find: findPostgres, tests: "every test on PostgreSQL" },
+  { debianPackage: "pgbouncer", find: findPgBouncer, tests: "the test of a connection pooler" },
 ];
 
 export default async function setUp({ provide }) {

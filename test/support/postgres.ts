@@ -10,13 +10,13 @@ import { freePort } from "./ports.ts";
 import { findPostgres } from "./system.ts";
 
 /** PostgreSQL refuses to run as root. */
-const user = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
+export const unprivileged = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
 
 /** A throwaway PostgreSQL server from the system's programs. */
 export async function startPostgres(settings = {}) {
   const folder = mkdtempSync(join(tmpdir(), "intray-postgres-"));
-  if (user) chownSync(folder, user.uid, user.gid);
-  const options = { ...user, cwd: folder, env: { PATH: process.env.PATH, LC_ALL: "C" } };
+  if (unprivileged) chownSync(folder, unprivileged.uid, unprivileged.gid);
+  const options = { ...unprivileged, cwd: folder, env: { PATH: process.env.PATH, LC_ALL: "C" } };
   const data = join(folder, "data");
   execFileSync(
     findPostgres("initdb"),

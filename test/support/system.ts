@@ -26,6 +26,10 @@ export function findPostgres(program = "initdb") {
   );
 }
 
+export function findPgBouncer() {
+  return findProgram(["pgbouncer"], ["/usr/sbin"]);
+}
+
 /** Installs Debian packages if this is Debian and we are root. */
 export function installPackages(packages) {
   if (packages.length === 0 || process.getuid?.() !== 0 || !findProgram(["apt-get"])) return;

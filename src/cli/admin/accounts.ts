@@ -6,6 +6,7 @@ import { parse } from "../../contract/parse.ts";
 import { planNames } from "../../contract/plans.ts";
 import { setPlan } from "../../services/accounts/account-handlers.ts";
 import { createAccount, getAccount, listAccounts } from "../../services/accounts/accounts.ts";
+import { checkRemovable, nameOperator } from "../../services/operator/operator.ts";
 import { removeAccount } from "../../services/operator/remove-account.ts";
 import { performAs } from "../../services/perform.ts";
 import type { Services } from "../../services/services.ts";
@@ -62,6 +63,13 @@ export async function changePlan(flags: { email: string }, command: Command): Pr
   show(account, () => `${account.email} is on the ${account.plan} plan.`);
 }
 
+export async function makeOperator(flags: { email: string }, command: Command): Promise<void> {
+  const account = await withServices(command, async (services) =>
+    nameOperator(services, (await accountOf(services, flags.email)).account_id),
+  );
+  show(account, () => `${account.email} is this server's operator.`);
+}
+
 export async function resetPassword(
   flags: { email: string; passwordStdin?: boolean },
   command: Command,
@@ -75,16 +83,19 @@ export async function resetPassword(
 
 export function remove(flags: { email: string; yes?: boolean }, command: Command): Promise<void> {
   return withServices(command, async (services) => {
-    const { account_id, email, usage } = await accountOf(services, flags.email);
+    const account = await accountOf(services, flags.email);
+    const { account_id, email, usage } = account;
+    await checkRemovable(services.store, account);
     if (!flags.yes)
       await confirm(`This erases ${email}, its mailboxes and its ${usage.tasks} tasks for good.`);
-    const { erased, failed } = await reporting((report) =>
+    const { erased, failed, damaged } = await reporting((report) =>
       removeAccount(services, account_id, (soFar) => report(`${soFar.erased} of ${usage.tasks} tasks`)),
     );
-    show({ account_id, email, tasks_erased: erased, tasks_failed: failed }, () =>
+    show({ account_id, email, tasks_erased: erased, tasks_failed: failed, tasks_damaged: damaged }, () =>
       lines(
         `Removed ${email} and erased its ${erased} tasks.`,
         failed > 0 && `${failed} tasks that others had sent it have failed, and their requesters were told.`,
+        ...damaged.map((id) => `The row ${id} of tasks is damaged, and was kept as it is.`),
       ),
     );
   });

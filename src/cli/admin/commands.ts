@@ -51,6 +51,11 @@ function addAccountCommands(account: Command): void {
     .requiredOption("--email <address>", "the account")
     .action(accounts("release"));
   account
+    .command("operator")
+    .description("make an account the operator, who invites people and sets plans, in place of the last")
+    .requiredOption("--email <address>", "the account")
+    .action(accounts("makeOperator"));
+  account
     .command("reset-password")
     .description("set a new password, remove passkeys and end every sign-in; the owner is told")
     .requiredOption("--email <address>", "the account")

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { findKey } from "../../store/keys.ts";
-import { checkPostgresUrl } from "../../store/location.ts";
+import { checkPostgresUrl, copiesBeforeUpgrades } from "../../store/location.ts";
 import * as backups from "../../store/upkeep/backup.ts";
 import { copyData } from "../../store/upkeep/copy.ts";
 import type { Progress } from "../../store/upkeep/pages.ts";
@@ -69,6 +69,9 @@ export async function rotateKey({ newKeyFile }: { newKeyFile?: string }, command
     lines(
       `Encrypted ${rows} rows under the new key, which is in ${keyFile}.`,
       newKeyFile && "Start every server with that key. Keep the old one for as long as you keep old backups.",
+      ...copiesBeforeUpgrades(options.data).map(
+        (copy) => `The old key still opens ${copy}, which is from before an upgrade. Delete it if you can.`,
+      ),
     ),
   );
 }

@@ -38,9 +38,7 @@ export async function serve(flags: ServeFlags, command: Command): Promise<void> 
   const { outdated } = services.store;
   await Promise.race([aborted(stopping), aborted(outdated)]);
   await close();
-  if (outdated.aborted) {
-    throw mistake("A newer Intray has upgraded the data, so this server has stopped. Upgrade it too.");
-  }
+  if (outdated.aborted) throw mistake(`The server has stopped. ${outdated.reason}`);
 }
 
 /**

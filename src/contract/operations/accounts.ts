@@ -7,7 +7,7 @@ const account = z.object({
   account_id: z.string(),
   email: z.string(),
   plan: z.enum(planNames),
-  operator: z.boolean().describe("The first account, which invites people and sets plans."),
+  operator: z.boolean().describe("Whether it is the one account that invites people and sets plans."),
   usage: z.object({ tasks: z.int(), bytes: z.int(), file_bytes: z.int() }),
   password_reset_at: z.string().nullable().describe("When the command line last reset the password."),
 });

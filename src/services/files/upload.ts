@@ -51,7 +51,7 @@ export async function uploadFile(
       : undefined;
     const { task, appliedRevision, duplicate } = await services.commits.submit({
       async run(batch) {
-        const earlier = await replay(batch, spent);
+        const earlier = await replay(batch, actor, spent);
         if (earlier) return earlier;
         await checkKept(batch.transaction, file.id);
         const outcome = await applyCommand(services, batch, await currentTask(batch, task_id), {

@@ -31,21 +31,25 @@ function actorFor(caller: Agent, input: Addressed): Actor {
   return isOwnQueue(caller, input) ? caller : { ...caller, orchestrating: true };
 }
 
+function checkPermitted({ plans }: Services, caller: Agent, input: Addressed): void {
+  const refusal = queueRefusal(
+    plans[caller.plan],
+    caller.permissions,
+    isOwnQueue(caller, input) ? ["task_manage"] : ["task_manage", "task_orchestrate"],
+  );
+  if (refusal) throw refusal;
+}
+
 /** The mailbox whose queue the call is for, if the caller may use it. */
 async function openQueue(
-  { plans }: Services,
+  services: Services,
   connection: Connection,
   caller: Agent,
   input: Addressed,
 ): Promise<Participant> {
-  const own = isOwnQueue(caller, input);
-  const refusal = queueRefusal(
-    plans[caller.plan],
-    caller.permissions,
-    own ? ["task_manage"] : ["task_manage", "task_orchestrate"],
-  );
-  if (refusal) throw refusal;
-  return own ? caller : ownedMailbox(connection, caller.accountId, input.targetAgentProfileId as string);
+  checkPermitted(services, caller, input);
+  if (isOwnQueue(caller, input)) return caller;
+  return ownedMailbox(connection, caller.accountId, input.targetAgentProfileId as string);
 }
 
 function onQueue(queue: Participant, task: Task): Task {
@@ -65,6 +69,8 @@ function change(
   input: Addressed & { taskId: string },
   command: Command,
 ): Promise<Outcome> {
+  // Only its permissions let an orchestrator read the task, so even a repeat of an earlier request needs them.
+  if (!isOwnQueue(caller, input)) checkPermitted(services, caller, input);
   return commandTask(services, {
     actor: actorFor(caller, input),
     taskId: input.taskId,

@@ -36,7 +36,7 @@ async function startOldest(
         batch.expectClaim(queue);
       },
       async run(batch) {
-        const earlier = await replay(batch, spent);
+        const earlier = await replay(batch, caller, spent);
         if (earlier && earlier.receipt.attempt !== earlier.task.attempt) {
           throw staleAttempt(earlier.task, earlier.receipt.attempt);
         }

@@ -41,7 +41,7 @@ export function createTask(services: Services, order: NewTask): Promise<Outcome>
       for (const id of named) batch.tasks.want(id);
     },
     async run(batch) {
-      const earlier = await replay(batch, spent);
+      const earlier = await replay(batch, actor, spent);
       if (earlier) return earlier;
       const worker = await reach(batch, requester.id, workerId);
       const relatives = named.length > 0 ? await findRelatives(batch, actor, ties) : undefined;

@@ -1,6 +1,6 @@
 import { stringify } from "safe-stable-stringify";
 import { IntrayError } from "../../contract/errors.ts";
-import { taskNotFound } from "../../core/access.ts";
+import { canRead, taskNotFound } from "../../core/access.ts";
 import type { Command, Situation } from "../../core/commands.ts";
 import { decide, expiryIfOverdue } from "../../core/lifecycle.ts";
 import type { Actor, Participant, Task } from "../../core/task.ts";
@@ -28,9 +28,13 @@ export function requestKey(
   };
 }
 
-/** The first step of every keyed write: if the key is spent, the answer is what it was spent on. */
+/**
+ * The first step of every keyed write: if the key is spent, the answer is what it was spent on. That shows
+ * the task as it is now, so `reader` must still be allowed to read it.
+ */
 export async function replay(
   batch: Batch,
+  reader: Actor,
   spent?: RequestKey,
 ): Promise<(Outcome & { receipt: Receipt }) | undefined> {
   const receipt = spent && (await batch.receipts.get(spent.key));
@@ -41,7 +45,9 @@ export async function replay(
       "You used this request key for a different request. Send that one unchanged to retry it, or use a new key.",
     );
   }
-  if (!(await batch.tasks.get(receipt.taskId))) {
+  const task = await batch.tasks.get(receipt.taskId);
+  // Whoever deleted a task learns nothing new from it, since it has not changed since.
+  if (!task || !(canRead(reader, task) || task.deleted?.by === reader.id)) {
     throw new IntrayError(
       "task_not_found",
       "This request was carried out before, and its task has since been deleted. Use a new key for new work.",
@@ -105,14 +111,14 @@ export interface TaskCommand {
 }
 
 export function commandTask(services: Services, order: TaskCommand): Promise<Outcome> {
-  const { taskId, spent, find = currentTask } = order;
+  const { actor, taskId, spent, find = currentTask } = order;
   return services.commits.submit({
     prepare(batch) {
       batch.tasks.want(taskId);
       if (spent) batch.receipts.want(spent.key);
     },
     run: async (batch) =>
-      (await replay(batch, spent)) ?? applyCommand(services, batch, await find(batch, taskId), order),
+      (await replay(batch, actor, spent)) ?? applyCommand(services, batch, await find(batch, taskId), order),
   });
 }
 

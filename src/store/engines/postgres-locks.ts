@@ -26,6 +26,18 @@ function holdersOf(lock: number): string {
 
 export const writeLockHolder = holdersOf(writeLock);
 
+/** The `application_name` of a migration, a restore or the like, which may hold the write lock for long. */
+export const longJobName = "intray upkeep";
+
+/**
+ * Ends the session that holds the write lock, if PostgreSQL has been waiting on its server for too long. No
+ * setting does this for a server that freezes while a statement or a result is on its way: its session is
+ * not idle, and a statement's time-out cannot interrupt it. Its transaction is rolled back, unacknowledged.
+ */
+export const endFrozenWriter = `select pg_terminate_backend(pid) from pg_stat_activity
+  where pid in (${writeLockHolder}) and application_name <> '${longJobName}'
+  and wait_event_type = 'Client' and state_change < now() - interval '8 seconds'`;
+
 /** How many Intray processes have the database open, this one included. */
 export async function countProcesses({ query }: Connection): Promise<number> {
   return (await query(holdersOf(presenceLock), [])).rows.length;

@@ -2,6 +2,7 @@ import pg from "pg";
 import { parse } from "pg-connection-string";
 import { SECOND } from "../../contract/limits.ts";
 import { type Purpose, StartError } from "../engine.ts";
+import { longJobName } from "./postgres-locks.ts";
 
 /** What correctness rests on, whatever the URL, the role or the database would set. */
 const always = {
@@ -25,9 +26,11 @@ const forRequests = {
   lock_timeout: "5s",
   // A server that freezes while it holds the write lock must not stop the others for long.
   idle_in_transaction_session_timeout: "10s",
+  tcp_user_timeout: "30s",
 };
 
 const forLongJobs = {
+  application_name: longJobName,
   statement_timeout: "0",
   lock_timeout: "0",
   idle_in_transaction_session_timeout: "0",

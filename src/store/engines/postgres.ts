@@ -5,7 +5,7 @@ import { IntrayError, unavailable } from "../../contract/errors.ts";
 import { type Engine, type Purpose, type Query, StartError } from "../engine.ts";
 import { Notices } from "../notices.ts";
 import { connectionOver } from "./connection.ts";
-import { takeWriteLock } from "./postgres-locks.ts";
+import { endFrozenWriter, takeWriteLock } from "./postgres-locks.ts";
 import { listen, notifications } from "./postgres-notices.ts";
 import { insertRows, updateRows } from "./postgres-rows.ts";
 import { Sessions } from "./postgres-sessions.ts";
@@ -26,12 +26,12 @@ export async function openPostgres(url: string, purpose: Purpose): Promise<Engin
       "postgres",
       queryWith(() => readers),
     ),
-    ...transactionsOn("postgres", { ...writerOver(writers, self), close }, notices),
+    ...transactionsOn("postgres", { ...writerOver(writers, readers, self), close }, notices),
     notices,
   };
 }
 
-function writerOver(writers: pg.Pool, self: string): Omit<Writer, "close"> {
+function writerOver(writers: pg.Pool, readers: pg.Pool, self: string): Omit<Writer, "close"> {
   let client: pg.PoolClient | undefined;
   let last: { client?: pg.PoolClient; transactionId?: number } = {};
   const query = queryWith(() => corked(client as pg.PoolClient));
@@ -50,7 +50,11 @@ function writerOver(writers: pg.Pool, self: string): Omit<Writer, "close"> {
         query(takeWriteLock, []),
         // The setting is read by the trigger in migrations/old-writers.ts.
         query("select pg_current_xact_id() as id, set_config('intray.checks_version', 'on', true)", []),
-      ]);
+      ]).catch((error) => {
+        // This write has failed either way, and the next one that fails will try this again.
+        readers.query(endFrozenWriter).catch(() => {});
+        throw error;
+      });
       // Each writer takes its id under the lock, so the next id in line means that nobody came between.
       const transactionId = Number((rows[0] as { id: string }).id);
       const disturbed = last.client !== client || last.transactionId !== transactionId - 1;

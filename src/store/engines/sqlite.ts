@@ -44,7 +44,11 @@ export function openSqlite(file: string, purpose: Purpose): Engine {
 
 function openWriter(file: string, purpose: Purpose): Writer {
   const database = connect(file);
-  database.exec(`pragma page_size = 8192; pragma journal_mode = wal;
+  // These shape a new file. On an existing one, setting `auto_vacuum` would be a write.
+  if (database.prepare("pragma page_count").get().page_count === 0) {
+    database.exec("pragma page_size = 8192; pragma auto_vacuum = incremental");
+  }
+  database.exec(`pragma journal_mode = wal;
     pragma foreign_keys = ${purpose === "migration" ? "off" : "on"}; pragma cache_size = -16000;
     pragma wal_autocheckpoint = 1000; pragma journal_size_limit = 67108864; pragma busy_timeout = 0`);
   const prepare = preparer(database);

@@ -21,11 +21,20 @@ import { upgrade } from "../migrations/upgrade.ts";
 import { databaseFile, openStore, type StoreOptions } from "../store.ts";
 import { type Keyring, Vault } from "../vault.ts";
 import { copyRows, fillUnused } from "./copy.ts";
+import { faultInFile } from "./inspection.ts";
 import type { Progress } from "./pages.ts";
 import { settleFile } from "./sqlite-file.ts";
 
 function keyFileOf(backup: string): string {
   return `${backup}.key`;
+}
+
+/** A backup opens with the key that was saved beside it, or else with the destination's. */
+function keySourceOf(backup: string, options: KeySource): KeySource {
+  const { data, key, keyFile } = options;
+  if (existsSync(keyFileOf(backup))) return { data, keyFile: keyFileOf(backup) };
+  if (suppliesKey(options) || !existsSync(ownKeyFile(data))) return { data, key, keyFile };
+  return { data, keyFile: ownKeyFile(data) };
 }
 
 async function inScratch<Result>(parent: string, work: (folder: string) => Promise<Result>): Promise<Result> {
@@ -85,9 +94,7 @@ export async function backUp(
 /** All or nothing, into a folder or a database without accounts. The backup itself is only read. */
 export async function restore(options: StoreOptions, file: string, progress: Progress): Promise<number> {
   if (!existsSync(file)) throw new StartError(`${file} does not exist. Name a file that backup wrote.`);
-  const source: KeySource = existsSync(keyFileOf(file))
-    ? { data: options.data, keyFile: keyFileOf(file) }
-    : options;
+  const source = keySourceOf(file, options);
   const backupKey = findKey(source);
   if (!backupKey) {
     throw new StartError(
@@ -98,10 +105,7 @@ export async function restore(options: StoreOptions, file: string, progress: Pro
   return inScratch(options.database ? tmpdir() : options.data, async (data) => {
     await copyFile(file, databaseFile(data), constants.COPYFILE_FICLONE);
     await chmod(databaseFile(data), 0o600);
-    const keyring = await prepareCopy(
-      source.key ? { data, key: source.key } : { data, keyFile: backupKey.origin },
-      file,
-    );
+    const keyring = await prepareCopy({ ...source, data }, file);
     const job = {
       name: "restore into it",
       advice: "Restore into a new folder or database, or move the old one aside.",
@@ -131,8 +135,7 @@ async function prepareCopy(copy: StoreOptions, name: string): Promise<Keyring> {
     const engine = openSqlite(databaseFile(copy.data), "upkeep");
     try {
       if ((await storedVersion(engine)) === undefined) throw new Error("it holds no Intray data");
-      const [check] = (await engine.query("pragma quick_check(1)", [])).rows;
-      if ((check as { quick_check: string }).quick_check !== "ok") throw new Error("it is damaged");
+      if (await faultInFile(engine)) throw new Error("it is damaged");
       await upgrade(engine, copy, { keepCopy: false });
       return await engine.write(async (transaction) => {
         await ensureSchema(transaction);

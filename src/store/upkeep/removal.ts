@@ -1,3 +1,4 @@
+import type { Account } from "../../contract/operations/accounts.ts";
 import { unfinishedStatuses } from "../../contract/statuses.ts";
 import type { Connection, Transaction } from "../engine.ts";
 import { peersOfMailboxes } from "../mailboxes.ts";
@@ -7,7 +8,7 @@ import { touchAccount } from "../usage.ts";
 /** Leaves an account no way to act, and others no way to send it anything. */
 export async function shutOut(
   transaction: Transaction,
-  accountId: string,
+  { account_id: accountId, operator }: Account,
   mailboxes: string[],
 ): Promise<void> {
   const { db, oneOf } = transaction;
@@ -16,13 +17,21 @@ export async function shutOut(
   await db.deleteFrom("user").where("id", "=", accountId).execute();
   await db.deleteFrom("credentials").where(oneOf("mailbox_id", mailboxes)).execute();
   await db.deleteFrom("invitations").where(oneOf("subject", mailboxes)).execute();
+  // Whoever used one of these on the empty server would become its operator.
+  if (operator) await db.deleteFrom("invitations").where("purpose", "=", "sign-up").execute();
   await db.deleteFrom("peers").where(oneOf("mailbox_id", mailboxes)).execute();
   await db.deleteFrom("peers").where(oneOf("peer_id", mailboxes)).execute();
 }
 
 export async function someTaskIds(
   { db, oneOf }: Connection,
-  search: { side: "requester" | "worker"; mailboxes: string[]; unfinished: boolean; limit: number },
+  search: {
+    side: "requester" | "worker";
+    mailboxes: string[];
+    unfinished: boolean;
+    limit: number;
+    except: string[];
+  },
 ): Promise<string[]> {
   const statuses = statusColumns(search.unfinished ? { statuses: [...unfinishedStatuses] } : {});
   const rows = await db
@@ -30,6 +39,7 @@ export async function someTaskIds(
     .select("id")
     .where(oneOf(`${search.side}_id`, search.mailboxes))
     .where(oneOf("status", statuses))
+    .where(({ not }) => not(oneOf("id", search.except)))
     .limit(search.limit)
     .execute();
   return rows.map(({ id }) => id);

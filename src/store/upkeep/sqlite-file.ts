@@ -3,14 +3,18 @@ import { dirname } from "node:path";
 import { sync } from "../../disk.ts";
 import { connect } from "../engines/sqlite.ts";
 
-/** Moves the journal's contents into the file, which then stands alone. `vacuum` drops free pages first. */
+/** Moves the journal's contents into the file, which then stands alone. `vacuum` rebuilds it first. */
 export function settleFile(file: string, { vacuum = false } = {}): void {
   const database = connect(file);
   try {
-    if (vacuum) database.exec("vacuum");
-    database.exec("pragma wal_checkpoint(truncate)");
+    if (vacuum) database.exec("pragma auto_vacuum = incremental; vacuum");
   } finally {
-    database.close();
+    // A rebuild that has filled the disk must not leave it full.
+    try {
+      database.exec("pragma wal_checkpoint(truncate)");
+    } finally {
+      database.close();
+    }
   }
 }
 

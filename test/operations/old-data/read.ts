@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { createClient, signIn } from "../../../src/client/index.ts";
 import { readAll } from "../sample.ts";
 
@@ -5,6 +6,10 @@ import { readAll } from "../sample.ts";
 export const key = Buffer.alloc(32).toString("base64");
 
 export const login = { email: "owner@example.com", password: "correct horse battery" };
+
+export function sampleFolder(engine, version) {
+  return join(import.meta.dirname, engine === "sqlite" ? `schema-${version}` : `schema-${version}-${engine}`);
+}
 
 /** All that a saved folder's agents and owner can read. */
 export async function readFolder(url, agents) {

@@ -1,5 +1,6 @@
-// Saves a small data folder as this version writes it: npx tsx test/operations/old-data/write.ts
-// Run it for each new schema version. Never run it for a version that has been released.
+// Saves a small sample of data as this version writes it: npx tsx test/operations/old-data/write.ts ENGINE
+// Run it with sqlite and with postgres when a schema version is released. Never rewrite a sample.
+import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,15 +10,24 @@ import { startServer } from "../../../src/server/server.ts";
 import { createAccount } from "../../../src/services/accounts/accounts.ts";
 import { schemaVersion } from "../../../src/store/schema/version.ts";
 import { databaseFile } from "../../../src/store/store.ts";
+import { backUp } from "../../../src/store/upkeep/backup.ts";
+import { startPostgres } from "../../support/postgres.ts";
+import { findPostgres } from "../../support/system.ts";
 import { workingTask } from "../../support/tasks.ts";
 import { startReceiver } from "../../torture/receiver.ts";
 import { fill } from "../sample.ts";
-import { key, login, readFolder } from "./read.ts";
+import { key, login, readFolder, sampleFolder } from "./read.ts";
 
+const engine = process.argv[2] ?? "sqlite";
+const folder = sampleFolder(engine, schemaVersion);
+mkdirSync(folder);
+const postgres = engine === "postgres" ? await startPostgres() : undefined;
+const database = postgres?.url;
 const data = mkdtempSync(join(tmpdir(), "intray-old-data-"));
 const receiver = await startReceiver();
 const { url, services, close } = await startServer({
   data,
+  database,
   key,
   port: 0,
   allowWebhookOrigins: [receiver.origin],
@@ -51,8 +61,16 @@ const saved = { written_at: Date.now(), agents, read: await readFolder(url, agen
 await close();
 receiver.close();
 
-const folder = join(import.meta.dirname, `schema-${schemaVersion}`);
-mkdirSync(folder, { recursive: true });
-writeFileSync(join(folder, "intray.db.gz"), gzipSync(readFileSync(databaseFile(data))));
-writeFileSync(join(folder, "expected.json.gz"), gzipSync(JSON.stringify(saved)));
+const save = (name, content) => writeFileSync(join(folder, `${name}.gz`), gzipSync(content));
+save("expected.json", JSON.stringify(saved));
+if (postgres) {
+  const dump = execFileSync(findPostgres("pg_dump"), ["--inserts", "--no-owner", database]).toString();
+  // Lines that begin with a backslash are for psql, which the tests do not use.
+  save("dump.sql", dump.replace(/^\\.*\n/gm, ""));
+  await backUp({ data, database, key }, join(data, "backup.db"), () => {});
+  save("backup.db", readFileSync(join(data, "backup.db")));
+  await postgres.remove();
+} else {
+  save("intray.db", readFileSync(databaseFile(data)));
+}
 rmSync(data, { recursive: true });
