@@ -1,7 +1,7 @@
 import { createClient } from "../../src/client/index.ts";
 import type { CredentialFile } from "../../src/contract/operations/owner.ts";
 import { createLog } from "../../src/server/log.ts";
-import { performAs } from "../../src/services/perform.ts";
+import { performAs } from "../../src/services/calls/perform.ts";
 import { Services } from "../../src/services/services.ts";
 import { createTask } from "../../src/services/tasks/create.ts";
 import { commandTask } from "../../src/services/tasks/writes.ts";

@@ -2,10 +2,10 @@ import type { CredentialFile } from "../../src/contract/operations/owner.ts";
 import { defaultPlans } from "../../src/contract/plans.ts";
 import { startServer } from "../../src/server/server.ts";
 import { createAccount } from "../../src/services/accounts/accounts.ts";
-import { type Clock, systemClock } from "../../src/services/clock.ts";
-import { performAs } from "../../src/services/perform.ts";
-import { tasksDue } from "../../src/store/tasks.ts";
-import { readUsage } from "../../src/store/usage.ts";
+import { performAs } from "../../src/services/calls/perform.ts";
+import { type Clock, systemClock } from "../../src/services/time/clock.ts";
+import { readUsage } from "../../src/store/accounts/usage.ts";
+import { tasksDue } from "../../src/store/tasks/tasks.ts";
 
 // An Intray server whose clock the parent process moves, so that days of retention pass in seconds.
 

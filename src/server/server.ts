@@ -11,7 +11,7 @@ import { closerOf } from "./http/closing.ts";
 import { addFiles } from "./http/files.ts";
 import { addMessageStream } from "./http/message-stream.ts";
 import { addMonitoring } from "./http/monitoring.ts";
-import { limitStrangers } from "./http/strangers.ts";
+import { limitUnauthenticated } from "./http/unauthenticated.ts";
 import { addWebsite } from "./http/website.ts";
 import { createLog } from "./log.ts";
 import { addMcp } from "./mcp/index.ts";
@@ -44,7 +44,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 
   try {
     const site = { app, services, options, signIn: new SignIn(services) };
-    limitStrangers(site);
+    limitUnauthenticated(site);
     addMonitoring(site);
     site.signIn.addRoutes(site);
     for (const add of [addApi, addFiles, addMessageStream, addMcp, addA2a, addWebsite]) add(site);

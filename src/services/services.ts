@@ -1,19 +1,19 @@
 import type { Logger } from "pino";
 import { defaultPlans, type Plans } from "../contract/plans.ts";
-import { CommitQueue } from "../store/commit-queue.ts";
-import { Contents } from "../store/contents.ts";
+import { CommitQueue } from "../store/commits/commit-queue.ts";
 import type { Store } from "../store/store.ts";
-import { Agents } from "./accounts/agents.ts";
-import { type Clock, systemClock } from "./clock.ts";
-import { Outbox } from "./outbox/outbox.ts";
-import { RateLimits } from "./rate-limits.ts";
-import { ServerClock } from "./server-clock.ts";
+import { Contents } from "../store/tasks/contents.ts";
+import { RateLimits } from "./calls/rate-limits.ts";
+import { Waits } from "./calls/waits.ts";
+import { Outbox } from "./deliveries/outbox.ts";
+import { Agents } from "./mailboxes/agents.ts";
 import { Sweeper } from "./sweeper.ts";
 import { ClaimLines } from "./tasks/claim-lines.ts";
 import { applyConsequences } from "./tasks/consequences.ts";
 import { Damage } from "./tasks/damage.ts";
 import { Retention } from "./tasks/retention.ts";
-import { Waits } from "./waits.ts";
+import { type Clock, systemClock } from "./time/clock.ts";
+import { ServerClock } from "./time/server-clock.ts";
 
 export interface ServiceOptions {
   /** The origin at which people and agents reach the server. */

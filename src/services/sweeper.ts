@@ -1,12 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Mutex } from "async-mutex";
 import { isOutage } from "../contract/errors.ts";
-import { emptyJournal } from "../store/upkeep/journal.ts";
-import { reclaimSpace } from "../store/upkeep/space.ts";
+import { emptyJournal, reclaimSpace } from "../store/engines/sqlite-space.ts";
 import { sweepFiles } from "./files/discard.ts";
-import { tickInterval } from "./server-clock.ts";
 import type { Services } from "./services.ts";
 import { runDueActions } from "./tasks/due-actions.ts";
+import { tickInterval } from "./time/server-clock.ts";
 
 /** Does a bounded amount of one kind of background work. True if more may be due. */
 type Job = (services: Services) => Promise<boolean>;

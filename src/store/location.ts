@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { type Engine, type Purpose, StartError } from "./engine.ts";
+import type { KeySource } from "./encryption/keys.ts";
+import { type Engine, type Purpose, StartError } from "./engines/engine.ts";
 import { lockFolder, openSqlite } from "./engines/sqlite.ts";
-import type { KeySource } from "./keys.ts";
 import { schemaVersion } from "./schema/version.ts";
 
 export interface StoreOptions extends KeySource {

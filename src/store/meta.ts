@@ -1,4 +1,4 @@
-import type { Connection, Transaction } from "./engine.ts";
+import type { Connection, Transaction } from "./engines/engine.ts";
 
 /** `url` is where a server last listened, and `clock` holds the uptime. */
 export type MetaName = "schema_version" | "keyring" | "url" | "clock";

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { unavailable } from "../contract/errors.ts";
-import type { Connection, Engine } from "./engine.ts";
-import { keyFiles, unlockKeyring } from "./keys.ts";
+import { keyFiles, unlockKeyring } from "./encryption/keys.ts";
+import { Vault } from "./encryption/vault.ts";
+import type { Connection, Engine } from "./engines/engine.ts";
+import { allowReclaiming } from "./engines/sqlite-space.ts";
 import { copiesBeforeUpgrades, databaseFile, openEngine, type StoreOptions } from "./location.ts";
 import { readMeta } from "./meta.ts";
 import { ensureSchema, storedVersion } from "./migrations/index.ts";
 import { upgrade } from "./migrations/upgrade.ts";
-import { allowReclaiming } from "./upkeep/space.ts";
-import { Vault } from "./vault.ts";
 
 export { databaseFile, type StoreOptions };
 

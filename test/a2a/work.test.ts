@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { systemClock } from "../../src/services/clock.ts";
+import { systemClock } from "../../src/services/time/clock.ts";
 import { decide, update } from "../support/tasks.ts";
 import { a2aClient, a2aRefusal, a2aTeam, brief, claim, everywhere, next, rest, waiting } from "./clients.ts";
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { signIn } from "../../src/client/index.ts";
 import { createAccount } from "../../src/services/accounts/accounts.ts";
-import { nameOperator } from "../../src/services/operator/operator.ts";
-import { removeAccount } from "../../src/services/operator/remove-account.ts";
-import { everyTable, readPage } from "../../src/store/upkeep/pages.ts";
+import { nameOperator } from "../../src/services/accounts/operator.ts";
+import { removeAccount } from "../../src/services/accounts/remove-account.ts";
+import { everyTable, readPage } from "../../src/store/schema/pages.ts";
 import { cliFailure, cliJson } from "../support/cli.ts";
 import { engines, team } from "../support/intray.ts";
 import { refusal, sendTask, taskAwaitingApproval, update, workingTask } from "../support/tasks.ts";

@@ -2,10 +2,10 @@ import { existsSync, readdirSync, readFileSync, renameSync, statSync, writeFileS
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createClient, signIn } from "../../src/client/index.ts";
-import { backUp, restore } from "../../src/store/upkeep/backup.ts";
-import { copyData } from "../../src/store/upkeep/copy.ts";
-import { readPage, sealedTables } from "../../src/store/upkeep/pages.ts";
-import { newKey } from "../../src/store/vault.ts";
+import { backUp, restore } from "../../src/store/backups/backup.ts";
+import { copyData } from "../../src/store/backups/copy.ts";
+import { newKey } from "../../src/store/encryption/vault.ts";
+import { readPage, sealedTables } from "../../src/store/schema/pages.ts";
 import { cliFailure, cliJson } from "../support/cli.ts";
 import { engines, scratchDatabase, scratchFolder, startIntray, team } from "../support/intray.ts";
 import { sendTask, update, workingTask } from "../support/tasks.ts";

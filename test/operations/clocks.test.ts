@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/contract/limits.ts";
-import { newKey } from "../../src/store/vault.ts";
+import { newKey } from "../../src/store/encryption/vault.ts";
 import { cliJson } from "../support/cli.ts";
 import { TestClock } from "../support/clock.ts";
 import { engines, startIntray, team } from "../support/intray.ts";

@@ -1,6 +1,6 @@
 import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
-import { mostWaitingWrites } from "../../src/store/commit-queue.ts";
+import { mostWaitingWrites } from "../../src/store/commits/commit-queue.ts";
 import { readMeta } from "../../src/store/meta.ts";
 import { databaseFile } from "../../src/store/store.ts";
 import { engines, startIntray, team } from "../support/intray.ts";

@@ -1,14 +1,14 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { nextKeyFile, ownKeyFile, writeKeyFile } from "../../src/store/keys.ts";
+import { nextKeyFile, ownKeyFile, writeKeyFile } from "../../src/store/encryption/keys.ts";
+import { rotateKey } from "../../src/store/encryption/rotation.ts";
+import { newKey } from "../../src/store/encryption/vault.ts";
 import { openEngine } from "../../src/store/location.ts";
 import { writeMeta } from "../../src/store/meta.ts";
 import { storedVersion } from "../../src/store/migrations/index.ts";
+import { placeOf, readPage, sealedTables } from "../../src/store/schema/pages.ts";
 import { schemaVersion } from "../../src/store/schema/version.ts";
-import { placeOf, readPage, sealedTables } from "../../src/store/upkeep/pages.ts";
-import { rotateKey } from "../../src/store/upkeep/rotation.ts";
-import { newKey } from "../../src/store/vault.ts";
 import { cliJson } from "../support/cli.ts";
 import { engines, team } from "../support/intray.ts";
 import { sendTask } from "../support/tasks.ts";

@@ -1,7 +1,7 @@
 import { get } from "node:http";
 import { describe, expect, test } from "vitest";
 import { MINUTE } from "../../src/contract/limits.ts";
-import { strangerRequestsPerMinute } from "../../src/server/http/strangers.ts";
+import { unauthenticatedRequestsPerMinute } from "../../src/server/http/unauthenticated.ts";
 import { engines, startIntray, team } from "../support/intray.ts";
 import { sendTask, taskAwaitingApproval } from "../support/tasks.ts";
 import { fill } from "./sample.ts";
@@ -89,7 +89,7 @@ describe("strangers", () => {
 
   async function useUp(intray, path, headers) {
     const statuses = new Set();
-    for (let n = 0; n < strangerRequestsPerMinute; n++)
+    for (let n = 0; n < unauthenticatedRequestsPerMinute; n++)
       statuses.add(await statusOf(intray, path, headers(n)));
     return [...statuses];
   }

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import { DAY, MINUTE, SECOND } from "../../src/contract/limits.ts";
 import { defaultPlans } from "../../src/contract/plans.ts";
-import { newKey } from "../../src/store/vault.ts";
+import { newKey } from "../../src/store/encryption/vault.ts";
 import { engines, scratchDatabase, startIntray, team } from "../support/intray.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { refusal, sendTask, update, workingTask } from "../support/tasks.ts";

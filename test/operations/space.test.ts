@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { MiB } from "../../src/contract/limits.ts";
+import { reclaimSpace } from "../../src/store/engines/sqlite-space.ts";
 import { databaseFile } from "../../src/store/store.ts";
-import { reclaimSpace } from "../../src/store/upkeep/space.ts";
 import { startIntray } from "../support/intray.ts";
 import { unpack } from "./old-data/samples.ts";
 

@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/contract/limits.ts";
-import { eraseUnusedClients } from "../../src/store/connectors.ts";
+import { eraseUnusedClients } from "../../src/store/sign-in/connectors.ts";
 import { engines, startIntray, team } from "../support/intray.ts";
 import { freePort } from "../support/ports.ts";
 import { decide, refusal, taskAwaitingApproval } from "../support/tasks.ts";

@@ -7,7 +7,7 @@ import { createClient, signIn } from "../../src/client/index.ts";
 import { createLog } from "../../src/server/log.ts";
 import { startServer } from "../../src/server/server.ts";
 import { createAccount } from "../../src/services/accounts/accounts.ts";
-import { performAs } from "../../src/services/perform.ts";
+import { performAs } from "../../src/services/calls/perform.ts";
 import { TestClock } from "./clock.ts";
 import { freePort } from "./ports.ts";
 import { newDatabase } from "./postgres.ts";

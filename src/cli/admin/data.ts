@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { findKey } from "../../store/keys.ts";
+import * as backups from "../../store/backups/backup.ts";
+import { copyData } from "../../store/backups/copy.ts";
+import { findKey } from "../../store/encryption/keys.ts";
+import * as rotation from "../../store/encryption/rotation.ts";
 import { checkPostgresUrl, copiesBeforeUpgrades } from "../../store/location.ts";
-import * as backups from "../../store/upkeep/backup.ts";
-import { copyData } from "../../store/upkeep/copy.ts";
-import type { Progress } from "../../store/upkeep/pages.ts";
-import * as rotation from "../../store/upkeep/rotation.ts";
+import type { Progress } from "../../store/schema/pages.ts";
 import { hideFromAgents } from "../../worker/local-secrets.ts";
 import { currentData, noteMove } from "../moved-data.ts";
 import { show } from "../terminal/output.ts";

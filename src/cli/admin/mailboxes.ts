@@ -3,7 +3,7 @@ import { IntrayError } from "../../contract/errors.ts";
 import type { CredentialFile, OwnedMailbox } from "../../contract/operations/owner.ts";
 import { type Permission, permissions } from "../../contract/statuses.ts";
 import { listAccounts } from "../../services/accounts/accounts.ts";
-import { performAs } from "../../services/perform.ts";
+import { performAs } from "../../services/calls/perform.ts";
 import type { Services } from "../../services/services.ts";
 import { prepareCredentialFile, saveCredential, serverUrl } from "../credential.ts";
 import { findMailbox } from "../names.ts";

@@ -6,7 +6,7 @@ import { type Client, createClient, followTask, signIn, type TaskWithHistory } f
 import { createLog } from "../../server/log.ts";
 import { type RunningServer, startServer } from "../../server/server.ts";
 import { createAccount } from "../../services/accounts/accounts.ts";
-import { performAs } from "../../services/perform.ts";
+import { performAs } from "../../services/calls/perform.ts";
 import { aborted, stopSignal } from "../signals.ts";
 import { paint, print, printsJson, show, tell } from "../terminal/output.ts";
 import { lines, quoted, table } from "../terminal/text.ts";

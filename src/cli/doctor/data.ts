@@ -1,13 +1,13 @@
 import { existsSync, statfsSync } from "node:fs";
 import { MiB } from "../../contract/limits.ts";
 import { listAccounts } from "../../services/accounts/accounts.ts";
-import { namingAnOperator } from "../../services/operator/operator.ts";
-import { findKey } from "../../store/keys.ts";
+import { namingAnOperator } from "../../services/accounts/operator.ts";
+import { faultInFile, findDamagedRows } from "../../store/encryption/inspection.ts";
+import { findKey } from "../../store/encryption/keys.ts";
 import { copiesBeforeUpgrades } from "../../store/location.ts";
 import { readMeta } from "../../store/meta.ts";
 import { schemaVersion } from "../../store/schema/version.ts";
 import { openStore, type Store, type StoreOptions, versionOfData } from "../../store/store.ts";
-import { faultInFile, findDamagedRows } from "../../store/upkeep/inspection.ts";
 import { type Finding, ok, problem, warning } from "../../worker/finding.ts";
 import { staleness } from "../moved-data.ts";
 import { mistake } from "../terminal/failure.ts";

@@ -1,7 +1,7 @@
 import { VersionNotSupportedError } from "@a2a-js/sdk/errors";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { visibleCard } from "../../services/cards/handlers.ts";
-import { admit } from "../../services/perform.ts";
+import { admit } from "../../services/calls/perform.ts";
+import { visibleCard } from "../../services/mailboxes/cards.ts";
 import type { Services } from "../../services/services.ts";
 import { agentCall, callOf } from "../http/calls.ts";
 import { heartbeat, sendEvents } from "../http/event-stream.ts";

@@ -9,7 +9,7 @@ import {
   toRestErrorBody,
 } from "@a2a-js/sdk/errors";
 import { type ErrorCode, errorStatuses, IntrayError } from "../../contract/errors.ts";
-import { refusalFor } from "../../services/perform.ts";
+import { refusalFor } from "../../services/calls/perform.ts";
 import type { Services } from "../../services/services.ts";
 import { inOurWords } from "../http/app.ts";
 

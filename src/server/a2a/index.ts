@@ -1,5 +1,5 @@
 import type { HTTPMethods } from "fastify";
-import { TaskWebhooks } from "../../services/outbox/task-webhooks.ts";
+import { TaskWebhooks } from "../../services/deliveries/task-webhooks.ts";
 import { lazily, type Site } from "../site.ts";
 import type { methods } from "./methods.ts";
 import type { PushSettings } from "./push.ts";

@@ -6,12 +6,12 @@ import { isFinished } from "../../contract/statuses.ts";
 import { stateOf, type Task } from "../../core/task.ts";
 import { stillMatching, watchTask } from "../../services/tasks/reads.ts";
 import { commandTask } from "../../services/tasks/writes.ts";
-import { recentTasks } from "../../store/recent-tasks.ts";
+import { recentTasks } from "../../store/tasks/recent-tasks.ts";
 import { ifStateForbids } from "./errors.ts";
 import { type Beat, follow } from "./follow.ts";
 import { getPush, listPushes, setPush, type TaskPushConfig } from "./push.ts";
 import { requests } from "./requests.ts";
-import { findTask, type Scope } from "./scope.ts";
+import { type Scope, taskInScope } from "./scope.ts";
 import { receive } from "./send.ts";
 import { taskView } from "./views.ts";
 import type * as wire from "./wire.ts";
@@ -26,7 +26,7 @@ export type Stream<Body = wire.Update> = AsyncGenerator<Beat<Body>>;
 export type Method = (scope: Scope, params: unknown) => Promise<object | null>;
 
 /** The task once `isOver` holds for it, or as it is when the time is up. */
-async function settled(
+async function waitUntil(
   { services, call }: Scope,
   task: Task,
   seconds: number,
@@ -54,7 +54,7 @@ export const methods = {
     const send = parse(requests.send, params);
     const { returnImmediately, historyLength } = send.configuration ?? {};
     const sent = await receive(scope, send);
-    const task = returnImmediately ? sent : await settled(scope, sent, blockingSeconds, needsItsRequester);
+    const task = returnImmediately ? sent : await waitUntil(scope, sent, blockingSeconds, needsItsRequester);
     return { task: await taskView(scope.services, task, { historyLength }) };
   },
 
@@ -68,7 +68,7 @@ export const methods = {
   },
 
   async SubscribeToTask(scope, params): Promise<Stream> {
-    const task = await findTask(scope, parse(requests.task, params).id);
+    const task = await taskInScope(scope, parse(requests.task, params).id);
     if (!isFinished(task.status)) return follow(scope, task, {});
     throw new UnsupportedOperationError(
       `This task is ${task.status}, so there is nothing to follow. Get it instead.`,
@@ -77,7 +77,7 @@ export const methods = {
 
   async GetTask(scope, params): Promise<wire.Task> {
     const { id, historyLength } = parse(requests.task, params);
-    return taskView(scope.services, await findTask(scope, id), { historyLength });
+    return taskView(scope.services, await taskInScope(scope, id), { historyLength });
   },
 
   async ListTasks({ services, call, mailboxId }, params) {
@@ -110,18 +110,21 @@ export const methods = {
 
   async CancelTask(scope, params): Promise<wire.Task> {
     const { services, call } = scope;
-    const { id: taskId } = await findTask(scope, parse(requests.task, params).id);
+    const { id: taskId } = await taskInScope(scope, parse(requests.task, params).id);
     const { task } = await commandTask(services, {
       actor: call.caller,
       taskId,
       command: { action: "cancel" },
     }).catch(ifStateForbids(TaskNotCancelableError));
-    return taskView(services, await settled(scope, task, cancelSeconds, ({ status }) => isFinished(status)));
+    return taskView(
+      services,
+      await waitUntil(scope, task, cancelSeconds, ({ status }) => isFinished(status)),
+    );
   },
 
   async CreateTaskPushNotificationConfig(scope, params): Promise<TaskPushConfig> {
     const { taskId, id = newId(scope.services.clock.now()), ...config } = parse(requests.setPush, params);
-    return setPush(scope, (await findTask(scope, taskId)).id, { ...config, id });
+    return setPush(scope, (await taskInScope(scope, taskId)).id, { ...config, id });
   },
 
   async GetTaskPushNotificationConfig(scope, params): Promise<TaskPushConfig> {
@@ -135,7 +138,7 @@ export const methods = {
 
   async DeleteTaskPushNotificationConfig(scope, params) {
     const { taskId, id } = parse(requests.deletePush, params);
-    await scope.pushes.remove(scope.call.caller, (await findTask(scope, taskId)).id, id);
+    await scope.pushes.remove(scope.call.caller, (await taskInScope(scope, taskId)).id, id);
     return {};
   },
 

@@ -4,7 +4,7 @@ import type { Task, TaskEvent } from "../../core/task.ts";
 import type { Services } from "../../services/services.ts";
 import { olderTask } from "./older.ts";
 import type { PushConfig } from "./requests.ts";
-import { findTask, type Scope } from "./scope.ts";
+import { type Scope, taskInScope } from "./scope.ts";
 import { taskView, updatesOf } from "./views.ts";
 import type { Version } from "./wire.ts";
 
@@ -33,7 +33,7 @@ export async function setPush(
 }
 
 export async function listPushes(scope: Scope, id: string): Promise<TaskPushConfig[]> {
-  const { id: taskId } = await findTask(scope, id);
+  const { id: taskId } = await taskInScope(scope, id);
   const webhooks = await scope.pushes.list(scope.call.caller, taskId);
   return webhooks.map(({ name, url, settings: { token, authentication } }) => ({
     id: name,

@@ -1,7 +1,7 @@
 import { idPattern } from "../../contract/ids.ts";
 import { taskNotFound } from "../../core/access.ts";
 import type { Task } from "../../core/task.ts";
-import type { Agent, Call } from "../../services/call.ts";
+import type { Agent, Call } from "../../services/calls/call.ts";
 import type { Services } from "../../services/services.ts";
 import { readTask } from "../../services/tasks/reads.ts";
 import type { Pushes } from "./index.ts";
@@ -28,6 +28,6 @@ export function inScope({ mailboxId }: Scope, task: Task): Task {
   return task;
 }
 
-export async function findTask(scope: Scope, id: string): Promise<Task> {
+export async function taskInScope(scope: Scope, id: string): Promise<Task> {
   return inScope(scope, await readTask(scope.services, scope.call.caller, checkTaskId(id)));
 }

@@ -8,7 +8,7 @@ import type { Task } from "../../core/task.ts";
 import { createTask } from "../../services/tasks/create.ts";
 import { resultText } from "../../services/tasks/views.ts";
 import { commandTask, currentTask, type Outcome, requestKey } from "../../services/tasks/writes.ts";
-import type { RequestKey } from "../../store/events.ts";
+import type { RequestKey } from "../../store/tasks/events.ts";
 import { ifStateForbids } from "./errors.ts";
 import { setPush } from "./push.ts";
 import type { Request } from "./requests.ts";

@@ -6,7 +6,7 @@ import { type AttachedFile, stateOf, type Task, type TaskEvent } from "../../cor
 import type { Services } from "../../services/services.ts";
 import { readHistory } from "../../services/tasks/reads.ts";
 import { summaryView, taskUrl } from "../../services/tasks/views.ts";
-import { isoTime } from "../../services/time.ts";
+import { isoTime } from "../../services/time/iso-time.ts";
 import { presentNote, statusText } from "../status-text.ts";
 import type * as wire from "./wire.ts";
 

@@ -3,7 +3,7 @@ import { operations } from "../../contract/catalogue.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Route } from "../../contract/operation.ts";
 import { routes } from "../../contract/routes.ts";
-import { perform } from "../../services/perform.ts";
+import { perform } from "../../services/calls/perform.ts";
 import { lazily, type Site } from "../site.ts";
 import { callOf, objectBody } from "./calls.ts";
 

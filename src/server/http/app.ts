@@ -7,7 +7,7 @@ import Fastify, {
 } from "fastify";
 import { errorStatuses, IntrayError } from "../../contract/errors.ts";
 import { limits, MINUTE, MiB } from "../../contract/limits.ts";
-import { refusalFor } from "../../services/perform.ts";
+import { refusalFor } from "../../services/calls/perform.ts";
 import type { Services } from "../../services/services.ts";
 import type { ServerOptions } from "../options.ts";
 

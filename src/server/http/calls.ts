@@ -3,7 +3,7 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import { IntrayError } from "../../contract/errors.ts";
 import { isObject, nestsDeeperThan, readJson } from "../../contract/json.ts";
 import { limits } from "../../contract/limits.ts";
-import type { Agent, Call, Caller } from "../../services/call.ts";
+import type { Agent, Call, Caller } from "../../services/calls/call.ts";
 import type { Site } from "../site.ts";
 
 class HttpCall<Who> implements Call<Who> {

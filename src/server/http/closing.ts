@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import type { FastifyInstance } from "fastify";
 import { SECOND } from "../../contract/limits.ts";
 
-const longestGoodbye = 10 * SECOND;
+const shutdownGrace = 10 * SECOND;
 
 /** Gives the function that stops the app as soon as the requests under way have been answered. */
 export function closerOf(app: FastifyInstance): () => Promise<void> {
@@ -16,7 +16,7 @@ export function closerOf(app: FastifyInstance): () => Promise<void> {
       server.closeIdleConnections();
       for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
     }, 10);
-    const closeAll = setTimeout(() => server.closeAllConnections(), longestGoodbye);
+    const closeAll = setTimeout(() => server.closeAllConnections(), shutdownGrace);
     await app.close();
     clearInterval(closeIdle);
     clearTimeout(closeAll);

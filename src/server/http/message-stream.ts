@@ -1,10 +1,10 @@
 import { z } from "zod";
 import * as field from "../../contract/fields.ts";
 import { parse } from "../../contract/parse.ts";
-import type { Agent, Call } from "../../services/call.ts";
-import { readMessages } from "../../services/messages.ts";
-import { newestSequence } from "../../services/outbox/webhooks.ts";
-import { admit, refusalFor } from "../../services/perform.ts";
+import type { Agent, Call } from "../../services/calls/call.ts";
+import { admit, refusalFor } from "../../services/calls/perform.ts";
+import { newestSequence } from "../../services/deliveries/webhooks.ts";
+import { readMessages } from "../../services/messages/messages.ts";
 import type { Services } from "../../services/services.ts";
 import type { Site } from "../site.ts";
 import { agentCall } from "./calls.ts";

@@ -1,7 +1,7 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { SECOND } from "../../contract/limits.ts";
 import type { Services } from "../../services/services.ts";
-import { takeCensus } from "../../store/upkeep/census.ts";
+import { takeCensus } from "../../store/tasks/census.ts";
 
 export interface Metrics {
   contentType: string;

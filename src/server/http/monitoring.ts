@@ -1,8 +1,8 @@
 import { timingSafeEqual } from "node:crypto";
 import type { FastifyInstance } from "fastify";
 import { IntrayError } from "../../contract/errors.ts";
+import { hashToken } from "../../store/encryption/vault.ts";
 import { readMeta } from "../../store/meta.ts";
-import { hashToken } from "../../store/vault.ts";
 import type { Site } from "../site.ts";
 import type { Metrics } from "./metrics.ts";
 

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import { isObject } from "../../contract/json.ts";
-import type { Agent, Call } from "../../services/call.ts";
+import type { Agent, Call } from "../../services/calls/call.ts";
 
 /**
  * A 2025 client that gives up on a request says so in another one, and leaves the first open. That must

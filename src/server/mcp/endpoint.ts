@@ -5,12 +5,12 @@ import {
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import type { Agent, Call } from "../../services/call.ts";
+import type { Agent, Call } from "../../services/calls/call.ts";
 import type { Services } from "../../services/services.ts";
 import { jsonBody } from "../http/calls.ts";
 import { Cancellations } from "./cancellations.ts";
+import { answerPlainCall, asPlainCall } from "./direct-calls.ts";
 import { nameEvent } from "./events.ts";
-import { answerPlainCall, asPlainCall } from "./plain-calls.ts";
 import { createServer } from "./server.ts";
 
 type Endpoint = (request: FastifyRequest, reply: FastifyReply, call: Call<Agent>) => Promise<unknown>;

@@ -7,10 +7,10 @@ import { DAY } from "../../contract/limits.ts";
 import { message } from "../../contract/operations/mailbox.ts";
 import { receiverUrl, webhookSecret } from "../../contract/operations/outbox.ts";
 import { inputJsonSchema, parse } from "../../contract/parse.ts";
-import type { Agent, Call } from "../../services/call.ts";
-import { messageCreated } from "../../services/outbox/webhook-posts.ts";
-import { ChallengeFailed, subscribe, unsubscribe } from "../../services/outbox/webhooks.ts";
-import { admit, refusalFor } from "../../services/perform.ts";
+import type { Agent, Call } from "../../services/calls/call.ts";
+import { admit, refusalFor } from "../../services/calls/perform.ts";
+import { messageCreated } from "../../services/deliveries/webhook-posts.ts";
+import { ChallengeFailed, subscribe, unsubscribe } from "../../services/deliveries/webhooks.ts";
 import type { Services } from "../../services/services.ts";
 
 /** ChatGPT looks for Events at the top level, and the specification under `extensions`. */

@@ -1,7 +1,7 @@
 import { ProtocolError, ProtocolErrorCode, Server } from "@modelcontextprotocol/server";
 import { declaresTasksExtension } from "@modelcontextprotocol/server/ext/tasks";
 import { version } from "../../contract/version.ts";
-import type { Agent, Call } from "../../services/call.ts";
+import type { Agent, Call } from "../../services/calls/call.ts";
 import type { Services } from "../../services/services.ts";
 import { addEvents, eventCapabilities } from "./events.ts";
 import { addTasks } from "./tasks.ts";

@@ -18,13 +18,13 @@ import { SECOND } from "../../contract/limits.ts";
 import { isFinished, statusTable } from "../../contract/statuses.ts";
 import { deadlineOf } from "../../core/deadlines.ts";
 import type { Task } from "../../core/task.ts";
-import type { Agent, Call } from "../../services/call.ts";
-import { admit, perform, refusalFor } from "../../services/perform.ts";
+import type { Agent, Call } from "../../services/calls/call.ts";
+import { admit, perform, refusalFor } from "../../services/calls/perform.ts";
 import type { Services } from "../../services/services.ts";
 import { readTask } from "../../services/tasks/reads.ts";
 import { fullView, taskUrl } from "../../services/tasks/views.ts";
 import { commandTask } from "../../services/tasks/writes.ts";
-import { isoTime } from "../../services/time.ts";
+import { isoTime } from "../../services/time/iso-time.ts";
 import { presentNote, statusText } from "../status-text.ts";
 import { toolResult } from "./tools.ts";
 

@@ -1,8 +1,8 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { type OperationName, operations } from "../../contract/catalogue.ts";
 import { inputJsonSchema } from "../../contract/parse.ts";
-import type { Call } from "../../services/call.ts";
-import { perform, refusalFor } from "../../services/perform.ts";
+import type { Call } from "../../services/calls/call.ts";
+import { perform, refusalFor } from "../../services/calls/perform.ts";
 import type { Services } from "../../services/services.ts";
 
 /** Output schemas are left out: they would take more of a model's context than all the rest. */

@@ -8,7 +8,7 @@ import { SECOND } from "../../contract/limits.ts";
 import type { Services } from "../../services/services.ts";
 import { accessTokenPrefix, lifetimes } from "../../services/sign-in/connectors.ts";
 import { passkeySite } from "../../services/sign-in/statements.ts";
-import { hashToken } from "../../store/vault.ts";
+import { hashToken } from "../../store/encryption/vault.ts";
 import { type Context, context, inContext } from "./context.ts";
 import { authDatabase } from "./database.ts";
 import { authPath, grantTypes, offersOAuth, scopes } from "./discovery.ts";

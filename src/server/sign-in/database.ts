@@ -1,9 +1,9 @@
 import { kyselyAdapter } from "@better-auth/kysely-adapter";
 import { symmetricDecrypt, symmetricEncrypt } from "better-auth/crypto";
 import { IntrayError } from "../../contract/errors.ts";
+import { hashToken } from "../../store/encryption/vault.ts";
 import { connectionOver } from "../../store/engines/connection.ts";
 import type { Store } from "../../store/store.ts";
-import { hashToken } from "../../store/vault.ts";
 import { context } from "./context.ts";
 
 type MakeAdapter = ReturnType<typeof kyselyAdapter>;

@@ -1,13 +1,13 @@
 import type { FastifyRequest } from "fastify";
 import { IntrayError } from "../../contract/errors.ts";
 import { KiB, MINUTE } from "../../contract/limits.ts";
-import type { Person } from "../../services/call.ts";
-import { admit } from "../../services/perform.ts";
+import type { Person } from "../../services/calls/call.ts";
+import { admit } from "../../services/calls/perform.ts";
 import type { Services } from "../../services/services.ts";
+import { countAttempt, type GuardedAction } from "../../services/sign-in/attempts.ts";
 import { tidyUp } from "../../services/sign-in/connectors.ts";
-import { spendTry, type Try } from "../../services/sign-in/tries.ts";
 import { callOf } from "../http/calls.ts";
-import { addressOf } from "../http/strangers.ts";
+import { addressOf } from "../http/unauthenticated.ts";
 import type { Site } from "../site.ts";
 import type { AuthRequest } from "./auth.ts";
 import { authPath } from "./discovery.ts";
@@ -26,7 +26,7 @@ export interface Exchange {
 export interface Endpoint {
   route: `${"GET" | "POST"} /${string}`;
   /** What each call counts as, for the caller's address. */
-  counts?: Try;
+  counts?: GuardedAction;
   answer(exchange: Exchange): Promise<Response>;
 }
 
@@ -43,7 +43,7 @@ export function addEndpoints(site: Site, endpoints: Endpoint[]): void {
       url: authPath + path,
       exposeHeadRoute: false,
       async handler(request, reply) {
-        if (counts) spendTry(services, counts, addressOf(request));
+        if (counts) countAttempt(services, counts, addressOf(request));
         if (request.body instanceof Uint8Array && request.body.length > bodyBytes) {
           throw new IntrayError("too_large", `This request's body may be at most ${bodyBytes / KiB} KiB.`);
         }

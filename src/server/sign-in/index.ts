@@ -1,5 +1,5 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
-import type { Agent, Person } from "../../services/call.ts";
+import type { Agent, Person } from "../../services/calls/call.ts";
 import type { Services } from "../../services/services.ts";
 import { accessTokenPrefix, agentOfAccessToken } from "../../services/sign-in/connectors.ts";
 import { lazily, type Site } from "../site.ts";

@@ -2,9 +2,9 @@ import { z } from "zod";
 import { IntrayError } from "../../contract/errors.ts";
 import * as field from "../../contract/fields.ts";
 import { parse } from "../../contract/parse.ts";
-import { pauseChannelsWithoutSession } from "../../services/outbox/push-sessions.ts";
-import { spendTry } from "../../services/sign-in/tries.ts";
-import { endOtherSessions, readPasswordHash } from "../../store/sessions.ts";
+import { pauseChannelsWithoutSession } from "../../services/deliveries/push-sessions.ts";
+import { countAttempt } from "../../services/sign-in/attempts.ts";
+import { endOtherSessions, readPasswordHash } from "../../store/sign-in/sessions.ts";
 import { jsonBody } from "../http/calls.ts";
 import type { Endpoint } from "./endpoints.ts";
 import { isForAnotherAccount, replacingSession, sessionInCookie } from "./sessions.ts";
@@ -23,7 +23,7 @@ export const personEndpoints: Endpoint[] = [
     counts: "password",
     async answer({ services, request, forward }) {
       const body = parse(passwordSignIn, jsonBody(request));
-      spendTry(services, "passwordOfAccount", body.email);
+      countAttempt(services, "passwordOfAccount", body.email);
       const passwordHash = (): Promise<unknown> => readPasswordHash(services.store, "email", body.email);
       const before = await passwordHash();
       const response = await replacingSession(services, request.headers, () => forward({ body }));
@@ -58,7 +58,7 @@ export const personEndpoints: Endpoint[] = [
     route: "POST /change-password",
     async answer({ services, request, person, forward }) {
       const { id } = await person();
-      spendTry(services, "password", id);
+      countAttempt(services, "password", id);
       const body = { ...parse(passwordChange, jsonBody(request)), revokeOtherSessions: true };
       const response = await replacingSession(services, request.headers, () => forward({ body }));
       if (response.ok) {

@@ -5,16 +5,16 @@ import {
   movePushChannels,
   pauseChannelsWithoutSession,
   removePushChannels,
-} from "../../services/outbox/push-sessions.ts";
+} from "../../services/deliveries/push-sessions.ts";
 import type { Services } from "../../services/services.ts";
+import { hashToken } from "../../store/encryption/vault.ts";
 import {
   endSession,
   hasLiveSession,
   liveSession,
   type Session,
   setBrowserKey,
-} from "../../store/sessions.ts";
-import { hashToken } from "../../store/vault.ts";
+} from "../../store/sign-in/sessions.ts";
 
 /** A session lasts this long from its last renewal, and is renewed by the first request a day after that. */
 export const sessionLifetime = 30 * DAY;

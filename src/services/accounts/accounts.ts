@@ -2,11 +2,11 @@ import { IntrayError, invalidArgument } from "../../contract/errors.ts";
 import { newId } from "../../contract/ids.ts";
 import type { Account } from "../../contract/operations/accounts.ts";
 import type { PlanName } from "../../contract/plans.ts";
-import type { Connection, Transaction } from "../../store/engine.ts";
-import { usageRow } from "../../store/usage.ts";
+import { usageRow } from "../../store/accounts/usage.ts";
+import type { Connection, Transaction } from "../../store/engines/engine.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "../time.ts";
-import { findInvitation, invite, redeem } from "./invitations.ts";
+import { isoTime } from "../time/iso-time.ts";
+import { getInvitation, invite, redeem } from "./invitations.ts";
 
 export interface NewAccount {
   email: string;
@@ -22,7 +22,7 @@ export async function createAccount(
 ): Promise<Account> {
   const id = newId(clock.now());
   // Hashing is dear on purpose, so a stranger with no link must not be able to ask for it.
-  if (token !== undefined) await findInvitation(store, token, ["setup", "sign-up"], clock.now());
+  if (token !== undefined) await getInvitation(store, token, ["setup", "sign-up"], clock.now());
   const passwordHash = await hashPassword(password);
   const account = await store.write(async (transaction) => {
     const { db, insert } = transaction;

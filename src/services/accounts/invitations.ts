@@ -1,10 +1,10 @@
 import { IntrayError } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
-import type { Connection, Transaction } from "../../store/engine.ts";
+import { hashToken, newToken } from "../../store/encryption/vault.ts";
+import type { Connection, Transaction } from "../../store/engines/engine.ts";
 import type { Tables } from "../../store/schema/index.ts";
-import { hashToken, newToken } from "../../store/vault.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "../time.ts";
+import { isoTime } from "../time/iso-time.ts";
 
 type Invitation = Tables["invitations"];
 
@@ -28,7 +28,7 @@ export function invite(
   });
 }
 
-export async function findInvitation(
+export async function getInvitation(
   { db }: Connection,
   token: string,
   purposes: Invitation["purpose"][],
@@ -52,7 +52,7 @@ export async function redeem(
   purposes: Invitation["purpose"][],
   now: number,
 ): Promise<Invitation> {
-  const invitation = await findInvitation(transaction, token, purposes, now);
+  const invitation = await getInvitation(transaction, token, purposes, now);
   await transaction.db.deleteFrom("invitations").where("token_hash", "=", invitation.token_hash).execute();
   return invitation;
 }

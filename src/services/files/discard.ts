@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { nextDiscardedFile, shrinkFile } from "../../store/files.ts";
+import { nextDiscardedFile, shrinkFile } from "../../store/files/files.ts";
 import type { Services } from "../services.ts";
 
 /** Deletes an upload that came to nothing, a piece at a time so that other writes get their turn. */

@@ -1,7 +1,7 @@
 import { IntrayError } from "../../contract/errors.ts";
 import { metDependencies } from "../../core/chains.ts";
 import type { Actor, AttachedFile, Task } from "../../core/task.ts";
-import { readChunks } from "../../store/files.ts";
+import { readChunks } from "../../store/files/files.ts";
 import type { Services } from "../services.ts";
 import { readTask } from "../tasks/reads.ts";
 import { leavingNoGarbage } from "./garbage.ts";

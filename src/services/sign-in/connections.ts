@@ -1,16 +1,20 @@
 import { randomInt } from "node:crypto";
 import { IntrayError } from "../../contract/errors.ts";
 import { MINUTE } from "../../contract/limits.ts";
-import { type ConnectionRequest, eraseExpiredRequests, findRequest } from "../../store/connections.ts";
-import type { Connection, Transaction } from "../../store/engine.ts";
-import { readMailboxes, type StoredMailbox } from "../../store/mailboxes.ts";
-import { touchAccount } from "../../store/usage.ts";
-import { hashToken, newToken } from "../../store/vault.ts";
-import { addCredential, ownedMailbox } from "../accounts/mailboxes.ts";
-import type { Handlers, Person } from "../call.ts";
+import { touchAccount } from "../../store/accounts/usage.ts";
+import { hashToken, newToken } from "../../store/encryption/vault.ts";
+import type { Connection, Transaction } from "../../store/engines/engine.ts";
+import { readMailboxes, type StoredMailbox } from "../../store/mailboxes/mailboxes.ts";
+import {
+  type ConnectionRequest,
+  eraseExpiredRequests,
+  findRequest,
+} from "../../store/sign-in/connections.ts";
+import type { Handlers, Person } from "../calls/call.ts";
+import { addCredential, ownedMailbox } from "../mailboxes/mailboxes.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "../time.ts";
-import { spendTry } from "./tries.ts";
+import { isoTime } from "../time/iso-time.ts";
+import { countAttempt } from "./attempts.ts";
 
 const lifetime = 10 * MINUTE;
 
@@ -51,7 +55,7 @@ async function requestWithSecret(
 }
 
 function answer(services: Services, person: Person, code: string, mailboxId: string | null): Promise<void> {
-  spendTry(services, "code", person.id);
+  countAttempt(services, "code", person.id);
   return services.store.write(async (transaction) => {
     const { secret_hash } = await pendingRequest(services, transaction, code);
     if (mailboxId) await ownedMailbox(transaction, person.id, mailboxId);
@@ -120,7 +124,7 @@ export const connectionHandlers = {
   },
 
   async get_connection(services, { code }, { caller }) {
-    spendTry(services, "code", caller.id);
+    countAttempt(services, "code", caller.id);
     const { name, expires_at } = await pendingRequest(services, services.store, code);
     return {
       code: tidyCode(code),

@@ -1,5 +1,7 @@
 import { IntrayError } from "../../contract/errors.ts";
 import { HOUR, limits, MINUTE } from "../../contract/limits.ts";
+import { touchAccount } from "../../store/accounts/usage.ts";
+import { hashToken } from "../../store/encryption/vault.ts";
 import {
   clientName,
   connectorsOf,
@@ -8,14 +10,12 @@ import {
   eraseExpiredTokens,
   eraseUnusedClients,
   liveAccessTokens,
-} from "../../store/connectors.ts";
-import { eraseExpiredSignIns } from "../../store/sessions.ts";
-import { touchAccount } from "../../store/usage.ts";
-import { hashToken } from "../../store/vault.ts";
-import { addCredential, changeMailbox } from "../accounts/mailboxes.ts";
-import type { Agent, Handlers, Person } from "../call.ts";
+} from "../../store/sign-in/connectors.ts";
+import { eraseExpiredSignIns } from "../../store/sign-in/sessions.ts";
+import type { Agent, Handlers, Person } from "../calls/call.ts";
+import { addCredential, changeMailbox } from "../mailboxes/mailboxes.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "../time.ts";
+import { isoTime } from "../time/iso-time.ts";
 
 /** better-auth dates its rows by the system's clock, so this module judges them by that clock too. */
 export const lifetimes = {

@@ -3,7 +3,8 @@ import { IntrayError, invalidArgument } from "../../contract/errors.ts";
 import { newId } from "../../contract/ids.ts";
 import type { Passkeys } from "../../contract/operations/sign-in.ts";
 import { checkProposal } from "../../core/guards.ts";
-import type { Connection, Transaction } from "../../store/engine.ts";
+import { touchAccount } from "../../store/accounts/usage.ts";
+import type { Connection, Transaction } from "../../store/engines/engine.ts";
 import {
   erasePasskey,
   isKnownPasskey,
@@ -11,13 +12,13 @@ import {
   requiresPasskey,
   useNonce,
   writeRule,
-} from "../../store/passkeys.ts";
-import { readPasswordHash } from "../../store/sessions.ts";
-import { touchAccount } from "../../store/usage.ts";
-import type { Handlers, Person } from "../call.ts";
+} from "../../store/sign-in/passkeys.ts";
+import { readPasswordHash } from "../../store/sign-in/sessions.ts";
+import type { Handlers, Person } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import { readTask } from "../tasks/reads.ts";
-import { isoTime } from "../time.ts";
+import { isoTime } from "../time/iso-time.ts";
+import { countAttempt } from "./attempts.ts";
 import {
   decisionStatement,
   passkeyNeeded,
@@ -25,7 +26,6 @@ import {
   passkeySite,
   type Statement,
 } from "./statements.ts";
-import { spendTry } from "./tries.ts";
 
 const mostPasskeys = 20;
 
@@ -45,7 +45,7 @@ async function describe({ url }: Services, connection: Connection, { id }: Perso
 }
 
 async function checkPassword(services: Services, person: Person, password: string): Promise<void> {
-  spendTry(services, "password", person.id);
+  countAttempt(services, "password", person.id);
   const { verifyPassword } = await import("better-auth/crypto");
   const hash = await readPasswordHash(services.store, "user.id", person.id);
   if (hash && (await verifyPassword({ hash, password }))) return;

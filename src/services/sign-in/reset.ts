@@ -1,8 +1,8 @@
 import type { Account } from "../../contract/operations/accounts.ts";
-import { replaceWaysIn } from "../../store/sessions.ts";
-import { touchAccount } from "../../store/usage.ts";
+import { touchAccount } from "../../store/accounts/usage.ts";
+import { replaceWaysIn } from "../../store/sign-in/sessions.ts";
 import { getAccount, hashPassword } from "../accounts/accounts.ts";
-import { pauseChannelsWithoutSession } from "../outbox/push-sessions.ts";
+import { pauseChannelsWithoutSession } from "../deliveries/push-sessions.ts";
 import type { Services } from "../services.ts";
 
 /** The operator's way to give an account back to someone who lost its password or its passkeys. */

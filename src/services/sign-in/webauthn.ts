@@ -11,12 +11,12 @@ import { decodeClientDataJSON } from "@simplewebauthn/server/helpers";
 import { IntrayError } from "../../contract/errors.ts";
 import { MINUTE } from "../../contract/limits.ts";
 import type { Signature } from "../../contract/task.ts";
-import { addNonce, hasNonce, passkeysOf, type StoredPasskey } from "../../store/passkeys.ts";
+import { addNonce, hasNonce, passkeysOf, type StoredPasskey } from "../../store/sign-in/passkeys.ts";
 import { getAccount } from "../accounts/accounts.ts";
-import type { Person } from "../call.ts";
+import type { Person } from "../calls/call.ts";
 import type { Services } from "../services.ts";
+import { countAttempt } from "./attempts.ts";
 import { passkeyRefused, passkeySite, type Statement } from "./statements.ts";
-import { spendTry } from "./tries.ts";
 
 type Json = Record<string, unknown>;
 
@@ -36,7 +36,7 @@ async function newChallenge(
   person: Person,
   statement: Statement,
 ): Promise<Uint8Array<ArrayBuffer>> {
-  spendTry(services, "passkey", person.id);
+  countAttempt(services, "passkey", person.id);
   const [nonce, now] = [randomBytes(nonceBytes).toString("base64url"), services.clock.now()];
   await services.store.write((transaction) =>
     addNonce(transaction, { nonce, account_id: person.id, expires_at: now + timeout }, now),

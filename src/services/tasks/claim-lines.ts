@@ -1,5 +1,5 @@
-import type { Notices } from "../../store/notices.ts";
-import { type Queue, queueKey } from "../../store/queue-head.ts";
+import { type Queue, queueKey } from "../../store/commits/queue-head.ts";
+import type { Notices } from "../../store/engines/notices.ts";
 
 /** The claims that wait on one queue. They are woken one at a time, longest waiting first. */
 export class Line {

@@ -3,7 +3,7 @@ import { SECOND } from "../../contract/limits.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import { staleAttempt } from "../../core/guards.ts";
 import { server } from "../../core/task.ts";
-import type { Agent, Call } from "../call.ts";
+import type { Agent, Call } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import type { Line } from "./claim-lines.ts";
 import { failAsDamaged } from "./damage.ts";

@@ -7,8 +7,8 @@ import {
   settle,
 } from "../../core/chains.ts";
 import { server, type Task } from "../../core/task.ts";
-import type { Batch } from "../../store/batch.ts";
-import { linksTo } from "../../store/links.ts";
+import type { Batch } from "../../store/commits/batch.ts";
+import { linksTo } from "../../store/tasks/links.ts";
 import type { Services } from "../services.ts";
 import { applyCommand, currentTask } from "./writes.ts";
 

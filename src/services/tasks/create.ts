@@ -4,10 +4,10 @@ import { canRead } from "../../core/access.ts";
 import { countLink, countOpenSubtask, type Relatives } from "../../core/chains.ts";
 import { create, type Draft } from "../../core/create.ts";
 import type { Actor, Participant, Task } from "../../core/task.ts";
-import type { Batch } from "../../store/batch.ts";
-import type { RequestKey } from "../../store/events.ts";
-import { linksOf } from "../../store/links.ts";
-import { reachablePeer, wantPeer } from "../accounts/peers.ts";
+import type { Batch } from "../../store/commits/batch.ts";
+import type { RequestKey } from "../../store/tasks/events.ts";
+import { linksOf } from "../../store/tasks/links.ts";
+import { reachablePeer, wantPeer } from "../mailboxes/peers.ts";
 import type { Services } from "../services.ts";
 import { settleDependent } from "./consequences.ts";
 import { currentTask, type Outcome, replay, situation } from "./writes.ts";
@@ -44,7 +44,7 @@ export function createTask(services: Services, order: NewTask): Promise<Outcome>
       const earlier = await replay(batch, actor, spent);
       if (earlier) return earlier;
       const worker = await reach(batch, requester.id, workerId);
-      const relatives = named.length > 0 ? await findRelatives(batch, actor, ties) : undefined;
+      const relatives = named.length > 0 ? await loadRelatives(batch, actor, ties) : undefined;
       const address = { id: await batch.newTaskId(), requester, worker, relatives };
       const change = create(address, draft, await situation(services, batch, actor, requester));
       await batch.apply(change, spent);
@@ -57,7 +57,7 @@ export function createTask(services: Services, order: NewTask): Promise<Outcome>
   return created;
 }
 
-async function findRelatives(
+async function loadRelatives(
   batch: Batch,
   actor: Actor,
   { dependsOn, parentId, followUpTo }: Ties,

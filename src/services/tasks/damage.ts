@@ -3,9 +3,9 @@ import { taskNotFound } from "../../core/access.ts";
 import { dependencyFailed } from "../../core/chains.ts";
 import type { Command } from "../../core/commands.ts";
 import { type Actor, server } from "../../core/task.ts";
-import { linksTo } from "../../store/links.ts";
-import { readTaskColumns, unscheduleTask } from "../../store/tasks.ts";
-import type { DamagedRow } from "../../store/vault.ts";
+import type { DamagedRow } from "../../store/encryption/vault.ts";
+import { linksTo } from "../../store/tasks/links.ts";
+import { readTaskColumns, unscheduleTask } from "../../store/tasks/tasks.ts";
 import type { Services } from "../services.ts";
 import { applyCommand, changeEachTask, tasksInOneWrite } from "./writes.ts";
 

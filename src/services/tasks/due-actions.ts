@@ -1,7 +1,7 @@
 import { nextDueAction } from "../../core/deadlines.ts";
 import { expiry } from "../../core/lifecycle.ts";
 import { server } from "../../core/task.ts";
-import { tasksDue, tasksOverdue } from "../../store/tasks.ts";
+import { tasksDue, tasksOverdue } from "../../store/tasks/tasks.ts";
 import type { Services } from "../services.ts";
 import { applyCommand, changeEachTask, tasksInOneWrite } from "./writes.ts";
 

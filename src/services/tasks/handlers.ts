@@ -4,16 +4,16 @@ import { isFinished } from "../../contract/statuses.ts";
 import type { TaskPage, TaskWithHistory, WrittenTask } from "../../contract/task.ts";
 import type { Command } from "../../core/commands.ts";
 import type { Participant } from "../../core/task.ts";
-import { mailboxIdsOf } from "../../store/mailboxes.ts";
-import { lastFinishedTasks } from "../../store/recent-tasks.ts";
-import type { TaskSearch } from "../../store/task-lists.ts";
-import { ownedMailbox } from "../accounts/mailboxes.ts";
-import type { Caller, Handlers } from "../call.ts";
+import { mailboxIdsOf } from "../../store/mailboxes/mailboxes.ts";
+import { lastFinishedTasks } from "../../store/tasks/recent-tasks.ts";
+import type { TaskSearch } from "../../store/tasks/task-lists.ts";
+import type { Caller, Handlers } from "../calls/call.ts";
+import { ownedMailbox } from "../mailboxes/mailboxes.ts";
 import type { Services } from "../services.ts";
 import { claimTask } from "./claims.ts";
 import { createTask } from "./create.ts";
 import { historyView } from "./history.ts";
-import { findTasks, watchTask } from "./reads.ts";
+import { pageOfTasks, watchTask } from "./reads.ts";
 import { relatedTasks } from "./related.ts";
 import { checkBelongs, updateCommand } from "./updates.ts";
 import { fullView, summaryView, writtenView } from "./views.ts";
@@ -55,7 +55,7 @@ export async function change(
 }
 
 async function list(services: Services, search: TaskSearch): Promise<TaskPage> {
-  const { tasks, next } = await findTasks(services, search);
+  const { tasks, next } = await pageOfTasks(services, search);
   return { tasks: tasks.map((task) => summaryView(services, task)), next_cursor: next };
 }
 

@@ -2,10 +2,10 @@ import { limits } from "../../contract/limits.ts";
 import type * as view from "../../contract/task.ts";
 import { type TaskContent, textOf } from "../../core/content.ts";
 import type { Task } from "../../core/task.ts";
-import { type DeliveryState, deliveriesOfRevisions } from "../../store/deliveries.ts";
-import type { StoredEvent } from "../../store/events.ts";
+import { type DeliveryState, deliveriesOfRevisions } from "../../store/deliveries/deliveries.ts";
+import type { StoredEvent } from "../../store/tasks/events.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "../time.ts";
+import { isoTime } from "../time/iso-time.ts";
 import { readHistory } from "./reads.ts";
 
 /** The text that an edit replaced at this revision. */

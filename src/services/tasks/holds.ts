@@ -1,12 +1,12 @@
 import type { Hold } from "../../contract/operations/owner.ts";
 import { withHold } from "../../core/lifecycle.ts";
-import { endHold, heldTaskIds, readHold } from "../../store/holds.ts";
-import { touchAccount } from "../../store/usage.ts";
-import { hasLapsed } from "../accounts/agents.ts";
-import { listMailboxes } from "../accounts/mailboxes.ts";
-import type { Handlers } from "../call.ts";
+import { touchAccount } from "../../store/accounts/usage.ts";
+import { endHold, heldTaskIds, readHold } from "../../store/tasks/holds.ts";
+import type { Handlers } from "../calls/call.ts";
+import { hasLapsed } from "../mailboxes/agents.ts";
+import { listMailboxes } from "../mailboxes/mailboxes.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "../time.ts";
+import { isoTime } from "../time/iso-time.ts";
 import { changeEachTask, tasksInOneWrite } from "./writes.ts";
 
 async function holdView(services: Services, accountId: string): Promise<Hold> {

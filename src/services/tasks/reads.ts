@@ -1,10 +1,10 @@
 import { canRead, taskNotFound } from "../../core/access.ts";
 import { expiryIfOverdue } from "../../core/lifecycle.ts";
 import type { Actor, Task } from "../../core/task.ts";
-import { readEvents, type StoredEvent } from "../../store/events.ts";
-import { listTasks, statusColumns, type TaskFilter, type TaskSearch } from "../../store/task-lists.ts";
-import { findTask, statusColumn } from "../../store/tasks.ts";
-import type { Call } from "../call.ts";
+import { readEvents, type StoredEvent } from "../../store/tasks/events.ts";
+import { listTasks, statusColumns, type TaskFilter, type TaskSearch } from "../../store/tasks/task-lists.ts";
+import { findTask, statusColumn } from "../../store/tasks/tasks.ts";
+import type { Call } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import { whyUnreadable } from "./damage.ts";
 
@@ -67,7 +67,7 @@ export function stillMatching(services: Services, tasks: Task[], filter: TaskFil
   return tasks.map((task) => asOfNow(services, task)).filter((task) => wanted.includes(statusColumn(task)));
 }
 
-export async function findTasks(services: Services, search: TaskSearch): ReturnType<typeof listTasks> {
+export async function pageOfTasks(services: Services, search: TaskSearch): ReturnType<typeof listTasks> {
   const { tasks, next } = await listTasks(services.store, search, services.clock.now());
   return { tasks: stillMatching(services, tasks, search), next };
 }

@@ -1,8 +1,8 @@
 import { limits } from "../../contract/limits.ts";
 import { canRead } from "../../core/access.ts";
 import type { Actor, Task } from "../../core/task.ts";
-import { linksOf, linksTo } from "../../store/links.ts";
-import { readTasks } from "../../store/tasks.ts";
+import { linksOf, linksTo } from "../../store/tasks/links.ts";
+import { readTasks } from "../../store/tasks/tasks.ts";
 import type { Services } from "../services.ts";
 import { asOfNow, readTask } from "./reads.ts";
 

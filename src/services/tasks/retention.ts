@@ -2,10 +2,10 @@ import { DAY, limits } from "../../contract/limits.ts";
 import { type PlanName, planNames } from "../../contract/plans.ts";
 import { checkErasable, isDiscarded, retainedFrom } from "../../core/retention.ts";
 import type { Task } from "../../core/task.ts";
-import { eraseKeptKeys, keepCreatingKey, oldKeptKeys } from "../../store/erase.ts";
-import { eraseMessages, oldMessageIds } from "../../store/messages.ts";
-import { accountsOnPlans, tasksDiscardedBefore, tasksRetainedBefore } from "../../store/retention.ts";
-import type { Handlers } from "../call.ts";
+import { eraseMessages, oldMessageIds } from "../../store/messages/messages.ts";
+import { eraseKeptKeys, keepCreatingKey, oldKeptKeys } from "../../store/tasks/erase.ts";
+import { accountsOnPlans, tasksDiscardedBefore, tasksRetainedBefore } from "../../store/tasks/retention.ts";
+import type { Handlers } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import { changeEachTask, currentTask, tasksInOneWrite } from "./writes.ts";
 

@@ -6,7 +6,7 @@ import { deadlineOf } from "../../core/deadlines.ts";
 import { type AttachedFile, stateOf, type Task, type TaskApproval } from "../../core/task.ts";
 import { timeOfDay } from "../../core/time.ts";
 import type { Services } from "../services.ts";
-import { isoTime } from "../time.ts";
+import { isoTime } from "../time/iso-time.ts";
 import type { Outcome } from "./writes.ts";
 
 export function taskUrl({ url }: Services, { id }: Task): string {

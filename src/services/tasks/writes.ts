@@ -4,8 +4,8 @@ import { canRead, taskNotFound } from "../../core/access.ts";
 import type { Command, Situation } from "../../core/commands.ts";
 import { decide, expiryIfOverdue } from "../../core/lifecycle.ts";
 import type { Actor, Participant, Task } from "../../core/task.ts";
-import type { Batch } from "../../store/batch.ts";
-import { type Receipt, type RequestKey, storedKey } from "../../store/events.ts";
+import type { Batch } from "../../store/commits/batch.ts";
+import { type Receipt, type RequestKey, storedKey } from "../../store/tasks/events.ts";
 import type { Services } from "../services.ts";
 
 /** What a write did: the task as it now is, and the revision that the request made. */

@@ -9,8 +9,8 @@ import {
   SqliteQueryCompiler,
   sql,
 } from "kysely";
-import type { Connection, EngineName, Query } from "../engine.ts";
 import { type TableName, tables } from "../schema/index.ts";
+import type { Connection, EngineName, Query } from "./engine.ts";
 
 /** Hands Kysely's queries to an engine, which looks after connections and transactions itself. */
 class EngineDriver extends DummyDriver {

@@ -1,4 +1,4 @@
-import type { Connection } from "../engine.ts";
+import type { Connection } from "./engine.ts";
 
 // Any numbers will do, as long as every version of Intray takes the same ones.
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type pg from "pg";
 import { SECOND } from "../../contract/limits.ts";
-import type { Notices } from "../notices.ts";
 import { schemaVersion } from "../schema/version.ts";
+import type { Notices } from "./notices.ts";
 import { takePresenceLocks } from "./postgres-locks.ts";
 import type { Sessions } from "./postgres-sessions.ts";
 

@@ -1,7 +1,7 @@
 import pg from "pg";
 import { parse } from "pg-connection-string";
 import { SECOND } from "../../contract/limits.ts";
-import { type Purpose, StartError } from "../engine.ts";
+import { type Purpose, StartError } from "./engine.ts";
 import { longJobName } from "./postgres-locks.ts";
 
 /** What correctness rests on, whatever the URL, the role or the database would set. */

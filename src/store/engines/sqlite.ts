@@ -4,9 +4,9 @@ import { DatabaseSync } from "@photostructure/sqlite";
 import { LRUCache } from "lru-cache";
 import { unavailable } from "../../contract/errors.ts";
 import { SECOND } from "../../contract/limits.ts";
-import type { Engine, Purpose, QueryResult } from "../engine.ts";
-import { Notices } from "../notices.ts";
 import { connectionOver, quoted, setFrom } from "./connection.ts";
+import type { Engine, Purpose, QueryResult } from "./engine.ts";
+import { Notices } from "./notices.ts";
 import { transactionsOn, type Writer } from "./transactions.ts";
 
 type Database = InstanceType<typeof DatabaseSync>;

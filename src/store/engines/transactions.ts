@@ -1,8 +1,8 @@
 import { Mutex } from "async-mutex";
-import type { Engine, EngineName, Query, Transaction } from "../engine.ts";
-import type { Notices } from "../notices.ts";
 import type { TableName } from "../schema/index.ts";
 import { connectionOver } from "./connection.ts";
+import type { Engine, EngineName, Query, Transaction } from "./engine.ts";
+import type { Notices } from "./notices.ts";
 
 /**
  * An engine's one connection for writing. It runs what it is given in order, without waiting to be asked

@@ -1,4 +1,4 @@
-import type { Transaction } from "../engine.ts";
+import type { Transaction } from "../engines/engine.ts";
 
 /**
  * Runs `work` with foreign keys off, so that rebuilding a table deletes nothing that refers to it. It throws

@@ -1,9 +1,9 @@
-import { type Connection, StartError, type Transaction } from "../engine.ts";
+import type { DamagedRow, Vault } from "../encryption/vault.ts";
+import { type Connection, StartError, type Transaction } from "../engines/engine.ts";
 import { readMeta, writeMeta } from "../meta.ts";
 import { createTable } from "../schema/create.ts";
 import { tables } from "../schema/index.ts";
 import { schemaVersion } from "../schema/version.ts";
-import type { DamagedRow, Vault } from "../vault.ts";
 import { withoutForeignKeys } from "./foreign-keys.ts";
 import { Migration } from "./migration.ts";
 import { refuseOldWriters } from "./old-writers.ts";

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
-import type { Transaction } from "../engine.ts";
-import { type Layout, placeOf, type Row, readPage } from "../upkeep/pages.ts";
-import { DamagedRow, type Vault } from "../vault.ts";
+import { DamagedRow, type Vault } from "../encryption/vault.ts";
+import type { Transaction } from "../engines/engine.ts";
+import { type Layout, placeOf, type Row, readPage } from "../schema/pages.ts";
 
 /** What a step changes in one row. */
 export interface Rewrite {

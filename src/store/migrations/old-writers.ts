@@ -1,4 +1,4 @@
-import type { Transaction } from "../engine.ts";
+import type { Transaction } from "../engines/engine.ts";
 import { writeLockHolder } from "../engines/postgres-locks.ts";
 import { tables } from "../schema/index.ts";
 

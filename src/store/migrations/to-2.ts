@@ -1,4 +1,4 @@
-import type { Transaction } from "../engine.ts";
+import type { Transaction } from "../engines/engine.ts";
 import type { Migration, Rewrite } from "./migration.ts";
 
 const day = 24 * 60 * 60 * 1000;

@@ -1,10 +1,10 @@
-import { type Connection, StartError, type Transaction } from "../engine.ts";
+import { unlockKeyring } from "../encryption/keys.ts";
+import { Vault } from "../encryption/vault.ts";
+import { type Connection, StartError, type Transaction } from "../engines/engine.ts";
 import { countOlderProcesses } from "../engines/postgres-locks.ts";
-import { unlockKeyring } from "../keys.ts";
+import { copyFile } from "../engines/sqlite-file.ts";
 import { copyBeforeUpgrade, databaseFile, FolderInUse, openEngine, type StoreOptions } from "../location.ts";
 import { schemaVersion } from "../schema/version.ts";
-import { copyFile } from "../upkeep/sqlite-file.ts";
-import { Vault } from "../vault.ts";
 import { migrate, storedVersion } from "./index.ts";
 
 /**

@@ -1,5 +1,5 @@
-import type { Transaction } from "../engine.ts";
 import { quoted } from "../engines/connection.ts";
+import type { Transaction } from "../engines/engine.ts";
 import type { Index, Table } from "./table.ts";
 
 export async function createTable(transaction: Transaction, name: string, table: Table): Promise<void> {

@@ -1,6 +1,6 @@
 import { type AccountTables, accountTables } from "./accounts.ts";
 import { type CardTables, cardTables } from "./cards.ts";
-import { type OutboxTables, outboxTables } from "./outbox.ts";
+import { type DeliveryTables, deliveryTables } from "./deliveries.ts";
 import { type SignInTables, signInTables } from "./sign-in.ts";
 import type { Table } from "./table.ts";
 import { type TaskTables, taskTables } from "./tasks.ts";
@@ -11,7 +11,7 @@ export interface Tables
     SignInTables,
     TaskTables,
     WorkflowTables,
-    OutboxTables,
+    DeliveryTables,
     CardTables {}
 
 export type TableName = keyof Tables;
@@ -22,6 +22,6 @@ export const tables: Record<TableName, Table> = {
   ...signInTables,
   ...taskTables,
   ...workflowTables,
-  ...outboxTables,
+  ...deliveryTables,
   ...cardTables,
 };

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect } from "vitest";
-import { ownKeyFile } from "../../../src/store/keys.ts";
+import { ownKeyFile } from "../../../src/store/encryption/keys.ts";
 import { openEngine } from "../../../src/store/location.ts";
 import { databaseFile } from "../../../src/store/store.ts";
 import { TestClock } from "../../support/clock.ts";

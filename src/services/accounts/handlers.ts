@@ -1,0 +1,81 @@
+import { IntrayError } from "../../contract/errors.ts";
+import { DAY, limits, SECOND } from "../../contract/limits.ts";
+import type { Account } from "../../contract/operations/accounts.ts";
+import type { PlanName } from "../../contract/plans.ts";
+import { dayOf, quietDay } from "../../core/activity.ts";
+import { readUsage, touchAccount } from "../../store/accounts/usage.ts";
+import type { Handlers, Person } from "../calls/call.ts";
+import type { Services } from "../services.ts";
+import { isoTime } from "../time/iso-time.ts";
+import { createAccount, getAccount, hasAccounts, listAccounts } from "./accounts.ts";
+import { invite } from "./invitations.ts";
+
+async function checkOperator({ store }: Services, person: Person): Promise<void> {
+  if ((await getAccount(store, "id", person.id)).operator) return;
+  throw new IntrayError("forbidden", "Only the server's operator can do this.");
+}
+
+export async function setPlan(services: Services, id: string, plan: PlanName): Promise<Account> {
+  const { store, agents, clock, retention } = services;
+  const account = await store.write(async (transaction) => {
+    if ((await getAccount(transaction, "id", id)).plan !== plan)
+      await transaction.update("accounts", [{ id, plan, plan_changed_at: clock.now() }]);
+    await touchAccount(transaction, id);
+    return getAccount(transaction, "id", id);
+  });
+  agents.forget();
+  await retention.reloadAccounts();
+  return account;
+}
+
+export const accountHandlers = {
+  get_setup: async ({ store }) => ({ needed: !(await hasAccounts(store)) }),
+
+  sign_up: createAccount,
+
+  async get_account({ store, plans }, _, { caller }) {
+    const account = await getAccount(store, "id", caller.id);
+    return { ...account, limits: plans[account.plan] };
+  },
+
+  async get_activity({ store, clock }, _, { caller }) {
+    const [usage] = await readUsage(store, [caller.id]);
+    const first = dayOf(clock.now()) - limits.activityDays + 1;
+    const days = Array.from({ length: limits.activityDays }, (_, index) => {
+      const { waited, ...counts } = usage?.activity[first + index] ?? quietDay;
+      return {
+        date: isoTime((first + index) * DAY).slice(0, 10),
+        ...counts,
+        mean_seconds_to_decide: counts.decisions > 0 ? waited / counts.decisions / SECOND : null,
+      };
+    });
+    return { days };
+  },
+
+  wait_for_changes: ({ store, waits }, { after, wait_seconds }, call) =>
+    waits.watch(
+      {
+        topic: `account:${call.caller.id}`,
+        seconds: wait_seconds,
+        read: async () => ({ changes: (await readUsage(store, [call.caller.id]))[0]?.changes ?? 0 }),
+        isNews: ({ changes }) => changes !== after,
+      },
+      call,
+    ),
+
+  async list_accounts(services, _, { caller }) {
+    await checkOperator(services, caller);
+    return { accounts: await listAccounts(services.store) };
+  },
+
+  async invite_person(services, _, { caller }) {
+    await checkOperator(services, caller);
+    const { invitation, expires_at } = await invite(services, "sign-up");
+    return { url: `${services.url}/join#${invitation}`, expires_at };
+  },
+
+  async set_plan(services, { account_id, plan }, { caller }) {
+    await checkOperator(services, caller);
+    return setPlan(services, account_id, plan);
+  },
+} satisfies Partial<Handlers>;

@@ -1,0 +1,98 @@
+import { DAY, HOUR, MINUTE } from "../../contract/limits.ts";
+import type { Alert } from "../../contract/operations/outbox.ts";
+import { type Status, statusTable } from "../../contract/statuses.ts";
+import type { Task, TaskEvent } from "../../core/task.ts";
+import type { Settings, Subscription } from "../../store/deliveries/subscriptions.ts";
+import type { Services } from "../services.ts";
+import { taskUrl } from "../tasks/views.ts";
+import { type Format, revisionOf } from "./format.ts";
+import type { Post } from "./sender.ts";
+
+export interface AlertSettings extends Settings {
+  label: string;
+  results: boolean;
+  details: boolean;
+}
+
+export interface AlertFormat<Own extends AlertSettings = AlertSettings> extends Format<Own> {
+  wrap(services: Services, channel: Subscription<Own>, alert: Alert): Promise<Post>;
+}
+
+type TaskAlert = Exclude<Alert["kind"], "test">;
+
+/** The statuses in which a task waits for its requester's owner. */
+const needs: Partial<Record<Status, TaskAlert>> = {
+  awaiting_approval: "approval",
+  awaiting_input: "question",
+  interrupted: "interruption",
+};
+
+const results: Status[] = ["completed", "failed", "rejected", "expired"];
+
+const wording: Record<TaskAlert, (task: Task) => [title: string, body: string]> = {
+  approval: () => ["An agent needs your decision", "Open the task to approve or decline."],
+  question: () => ["An agent has a question", "Open the task to answer."],
+  interruption: () => ["A worker stopped responding", "Open the task to run it again or give up."],
+  deadline: () => ["A task that needs you expires soon", "Open the task to act on it or extend it."],
+  result: ({ status }) => [
+    `Task ${statusTable[status].label.toLowerCase()}`,
+    "Open the task to see how it ended.",
+  ],
+};
+
+/** Both ntfy and Web Push take about 4,000 bytes. */
+const longestDetails = 500;
+
+/** The alerts that one revision calls for, and when. A reminder is dropped if the task moves on first. */
+export function alertsFor(
+  before: Task | undefined,
+  { status, expiresAt }: Task,
+  { role }: TaskEvent,
+  now: number,
+): { alert: TaskAlert; at: number }[] {
+  const isNew = status !== before?.status && role !== "owner";
+  if (results.includes(status)) return isNew ? [{ alert: "result", at: now }] : [];
+  const need = needs[status];
+  if (!need) return [];
+
+  const alerts = isNew ? [{ alert: need, at: now }] : [];
+  const warning = Math.min(HOUR, Math.floor(((expiresAt ?? now) - now) / 2));
+  if (expiresAt !== null && warning >= MINUTE) alerts.push({ alert: "deadline", at: expiresAt - warning });
+  return alerts;
+}
+
+function details(task: Task, { note }: TaskEvent): string {
+  const asked = task.status === "awaiting_approval" ? task.approval?.summary : undefined;
+  const question = task.status === "awaiting_input" ? task.question?.text : undefined;
+  // Invisible and direction-changing characters could make an agent's text read as something else.
+  const text = `${task.title}\n${asked ?? question ?? note ?? ""}`.trim().replace(/[^\P{C}\n]/gu, " ");
+  const characters = [...text];
+  return characters.length > longestDetails ? `${characters.slice(0, longestDetails).join("")}…` : text;
+}
+
+export function testAlert({ url }: Services): Alert {
+  const body = "You will hear from Intray here when an agent needs you.";
+  return { kind: "test", title: "Alerts are working", body, url, tag: "test" };
+}
+
+/** A kind of alert channel, given how it wraps an alert for its service. */
+export function alertFormat<Own extends AlertSettings>(wrap: AlertFormat<Own>["wrap"]): AlertFormat<Own> {
+  return {
+    wrap,
+    async render(services, channel, delivery) {
+      const news = await revisionOf(services, channel, delivery);
+      if (!news) return [];
+      const { task, event } = news;
+      const kind = delivery.alert as TaskAlert;
+      // Each revision of a waiting task sets its own reminder.
+      const movedOn = kind === "deadline" ? task.revision !== event.revision : task.status !== event.status;
+      if (movedOn || (kind === "result" && services.clock.now() - event.at > DAY)) return [];
+
+      const [title, plain] = wording[kind](task);
+      const body = channel.settings.details ? details(task, event) : plain;
+      return [
+        await wrap(services, channel, { kind, title, body, url: taskUrl(services, task), tag: task.id }),
+      ];
+    },
+  };
+}

@@ -1,0 +1,48 @@
+import { sql } from "kysely";
+import type { PlanName } from "../../contract/plans.ts";
+import type { Activity } from "../../core/activity.ts";
+import type { Connection, Transaction } from "../engines/engine.ts";
+import { statement } from "../engines/statement.ts";
+import type { Tables } from "../schema/index.ts";
+
+/** An account's counters. They are kept up with each commit, never summed. */
+export interface AccountUsage {
+  id: string;
+  plan: PlanName;
+  tasks: number;
+  bytes: number;
+  /** Rises whenever something that the owner's pages show has changed. */
+  changes: number;
+  activity: Activity;
+}
+
+const selectUsage = statement(({ db, oneOf }, { ids }: { ids: string[] }) =>
+  db
+    .selectFrom("usage")
+    .innerJoin("accounts", "id", "account_id")
+    .select(["id", "plan", "tasks", "bytes", "changes", "activity"])
+    .where(oneOf("account_id", ids)),
+);
+
+export async function readUsage(connection: Connection, ids: string[]): Promise<AccountUsage[]> {
+  return (await selectUsage(connection, { ids })).map((row) => ({
+    ...row,
+    activity: JSON.parse(row.activity),
+  }));
+}
+
+export function usageRow({
+  id,
+  tasks,
+  bytes,
+  changes,
+  activity,
+}: Omit<AccountUsage, "plan">): Tables["usage"] {
+  return { account_id: id, tasks, bytes, changes, activity: JSON.stringify(activity) };
+}
+
+/** Tells the owner's open pages of a change that was made outside the commit queue. */
+export async function touchAccount({ db, announce }: Transaction, id: string): Promise<void> {
+  await db.updateTable("usage").set({ changes: sql`changes + 1` }).where("account_id", "=", id).execute();
+  announce(`account:${id}`);
+}

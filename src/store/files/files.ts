@@ -1,0 +1,69 @@
+import { sql } from "kysely";
+import { KiB } from "../../contract/limits.ts";
+import type { Connection, Transaction } from "../engines/engine.ts";
+import { statement } from "../engines/statement.ts";
+import type { Store } from "../store.ts";
+
+/** Files live in the database, in sealed pieces, so that every server and every backup has them. */
+export const chunkBytes = 256 * KiB;
+
+export const insertChunk = statement(
+  ({ db }, { file_id, position, bytes }: { file_id: string; position: number; bytes: Uint8Array }) =>
+    db.insertInto("file_chunks").values({ file_id, position, bytes }),
+);
+
+const selectChunk = statement(({ db }, { id, position }: { id: string; position: number }) =>
+  db.selectFrom("file_chunks").select("bytes").where("file_id", "=", id).where("position", "=", position),
+);
+
+export async function* readChunks(store: Store, id: string, size: number): AsyncGenerator<Uint8Array> {
+  for (let position = 0; position * chunkBytes < size; position++) {
+    const [row] = await selectChunk(store, { id, position });
+    if (!row) throw new Error("A file was erased while it was being read.");
+    yield store.vault.openBytes(["file_chunks", id, position], row.bytes);
+  }
+}
+
+/** Gives the account's new total. */
+export async function chargeFileBytes(
+  { db }: Transaction,
+  accountId: string,
+  bytes: number,
+): Promise<number> {
+  const account = await db
+    .updateTable("accounts")
+    .set({ file_bytes: sql`file_bytes + ${bytes}` })
+    .where("id", "=", accountId)
+    .returning("file_bytes")
+    .executeTakeFirst();
+  return account?.file_bytes ?? 0;
+}
+
+const selectDiscarded = statement(({ db }, { now }: { now: number }) =>
+  db.selectFrom("files").select("id").where("discard_at", "<=", now).limit(1),
+);
+
+export async function nextDiscardedFile(connection: Connection, now: number): Promise<string | undefined> {
+  return (await selectDiscarded(connection, { now }))[0]?.id;
+}
+
+const deletedAtOnce = 8 * chunkBytes;
+
+/** Deletes the end of a file that is not attached to anything, and frees its quota. True if more is left. */
+export async function shrinkFile(transaction: Transaction, id: string): Promise<boolean> {
+  const { db, update } = transaction;
+  const file = await db
+    .selectFrom("files")
+    .selectAll()
+    .where("id", "=", id)
+    .where("discard_at", "is not", null)
+    .executeTakeFirst();
+  if (!file) return false;
+  const chunksLeft = Math.ceil(Math.max(0, file.size - deletedAtOnce) / chunkBytes);
+  const size = chunksLeft * chunkBytes;
+  await db.deleteFrom("file_chunks").where("file_id", "=", id).where("position", ">=", chunksLeft).execute();
+  await chargeFileBytes(transaction, file.account_id, size - file.size);
+  if (size > 0) await update("files", [{ id, size, discard_at: 0 }]);
+  else await db.deleteFrom("files").where("id", "=", id).execute();
+  return size > 0;
+}
