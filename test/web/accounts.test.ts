@@ -6,13 +6,19 @@ import { newPage, screens } from "../support/browser.ts";
 import { password, startIntray } from "../support/intray.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { refusal } from "../support/tasks.ts";
-import { ask, button, link, region, saved, screenNames, see, site, supervise, violations } from "./site.ts";
-
-async function enter(page, email, typed, action) {
-  await page.getByLabel("Email").fill(email);
-  await page.getByLabel("Password").fill(typed);
-  await button(page, action).click();
-}
+import {
+  ask,
+  button,
+  enter,
+  link,
+  region,
+  saved,
+  screenNames,
+  see,
+  site,
+  supervise,
+  violations,
+} from "./site.ts";
 
 describe.each(screenNames)("on a %s", (screen) => {
   test("a new owner sets up, makes and pairs mailboxes, and gets and revokes a credential", async () => {
@@ -140,7 +146,7 @@ test("the operator invites a person and sets their plan, and their mailboxes pai
   await enter(guest, "guest@example.com", password, "Create account");
   await link(guest, "Make a mailbox").click();
   await ask(guest, "New mailbox", "Create mailbox", { Name: "Visitor" });
-  await see(guest, "Queues are not part of the standard plan");
+  await see(guest, "Queues are not part of the member plan");
 
   await page.reload();
   await button(page.getByRole("group", { name: "Plan of guest@example.com" }), "Max").click();

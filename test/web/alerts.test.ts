@@ -1,8 +1,11 @@
 import { createECDH, randomBytes } from "node:crypto";
 import { decrypt } from "http_ece";
 import { describe, expect, test } from "vitest";
+import { performAs } from "../../src/services/perform.ts";
+import { settled } from "../outbox/support.ts";
+import { signedInVisitor } from "../sign-in/visitor.ts";
 import { startReceiver } from "../support/receiver.ts";
-import { ask, button, region, screenNames, see, site, violations } from "./site.ts";
+import { ask, button, enter, inspect, region, screenNames, see, site, violations } from "./site.ts";
 
 async function siteWithReceiver(screen) {
   const receiver = await startReceiver();
@@ -49,21 +52,94 @@ describe.each(screenNames)("on a %s", (screen) => {
   });
 });
 
-test("a phone that turned push on is alerted while the worker is connected and the site is closed", async () => {
-  const { page, intray, receiver, worker, propose } = await siteWithReceiver("phone");
+/** The receiver stands in for the browser maker's push service, which a test must not call. */
+async function offerPush(page, receiver) {
   const privateKey = createECDH("prime256v1");
   const keys = { p256dh: privateKey.generateKeys("base64url"), auth: randomBytes(16).toString("base64url") };
-  // The receiver stands in for the browser maker's push service, which a test must not call.
   await page.addInitScript(
     ({ endpoint, keys }) => {
-      let subscription = null;
-      PushManager.prototype.getSubscription = async () => subscription;
-      PushManager.prototype.subscribe = async () =>
-        (subscription = { endpoint, toJSON: () => ({ endpoint, keys }) });
+      const unsubscribe = async () => localStorage.removeItem("subscribed");
+      const subscription = { endpoint, toJSON: () => ({ endpoint, keys }), unsubscribe };
+      PushManager.prototype.getSubscription = async () => (localStorage.subscribed ? subscription : null);
+      PushManager.prototype.subscribe = async () => {
+        localStorage.subscribed = "yes";
+        return subscription;
+      };
     },
     { endpoint: receiver.url, keys },
   );
   await page.context().grantPermissions(["notifications"]);
+  return { privateKey, keys };
+}
+
+describe("push on a phone", () => {
+  async function phoneWithPush() {
+    const crew = await siteWithReceiver("phone");
+    const { page, intray, receiver, propose } = crew;
+    const { keys } = await offerPush(page, receiver);
+    await page.goto("/settings");
+    await button(page, "Turn on").click();
+    await see(page, "(this device)");
+    async function isAlerted() {
+      await propose("Secret title", "Secret proposal");
+      await settled(intray);
+      return receiver.posts.splice(0).length > 0;
+    }
+    const isSubscribed = () => page.evaluate(() => Boolean(localStorage.subscribed));
+    return { ...crew, keys, isAlerted, isSubscribed };
+  }
+
+  test("ends with Sign out, in the browser and on the server", async () => {
+    const { page, owner, isAlerted, isSubscribed } = await phoneWithPush();
+    expect(await isAlerted()).toBe(true);
+    await Promise.all([page.waitForURL("/"), button(page, "Sign out").click()]);
+    expect(await isAlerted()).toBe(false);
+    expect(await isSubscribed()).toBe(false);
+    expect(await owner.listAlertChannels()).toEqual({ channels: [] });
+  });
+
+  test("pauses when the phone is signed out from elsewhere, and resumes when its owner signs in", async () => {
+    const { page, intray, owner, browserOf, isAlerted } = await phoneWithPush();
+    await (await signedInVisitor(intray.url, owner)).call("/api/auth/revoke-other-sessions", {});
+    expect(await isAlerted()).toBe(false);
+    const other = await browserOf(owner);
+    await other.goto("/settings");
+    await see(other, "That browser is signed out");
+    await inspect(other, "push-paused");
+
+    await enter(page, owner.email, owner.password);
+    await other.getByText("That browser is signed out").waitFor({ state: "detached" });
+    expect(await isAlerted()).toBe(true);
+  });
+
+  test("ends when another person signs in after the cookie was lost", async () => {
+    const { page, intray, isSubscribed } = await phoneWithPush();
+    const guest = await intray.person();
+    await page.context().clearCookies();
+    await page.reload();
+    await enter(page, guest.email, guest.password);
+    await expect.poll(isSubscribed, { timeout: 10_000 }).toBe(false);
+  });
+
+  test("joins the sign-in on the next visit if its channel names none, and keeps its choices", async () => {
+    const { page, intray, owner, receiver, keys, isAlerted } = await phoneWithPush();
+    // The command line has no session, so it stores a channel just as 0.1.0 did.
+    await performAs(intray.services, owner.id, "add_push_channel", {
+      endpoint: receiver.url,
+      keys,
+      details: true,
+    });
+    await page.goto("/");
+    await expect
+      .poll(async () => (await owner.listAlertChannels()).channels, { timeout: 10_000 })
+      .toMatchObject([{ session: "other", details: true }]);
+    expect(await isAlerted()).toBe(true);
+  });
+});
+
+test("a phone that turned push on is alerted while the worker is connected and the site is closed", async () => {
+  const { page, intray, receiver, worker, propose } = await siteWithReceiver("phone");
+  const { privateKey, keys } = await offerPush(page, receiver);
   const devtools = await page.context().newCDPSession(page);
   const registered = new Promise((resolve) =>
     devtools.on(

@@ -18,6 +18,7 @@ describe.each(screenNames)("deciding on a %s", (screen) => {
 
     await report(task, "request_approval", { note: "Deploy to staging" });
     await see(region(page, "asks for approval"), "Deploy to staging");
+    await button(page, "Review the new proposal").click();
     await button(page, "Approve this request").dblclick();
     await see(region(page, "Approved"), "Deploy to staging");
     expect((await read(task)).approval).toMatchObject({ status: "approved", note: null });
@@ -71,7 +72,8 @@ test("a proposal that replaces the one being read cannot be approved until it is
 
   await see(page, "The proposal changed");
   await button(page, "Approve this request").click({ force: true });
-  expect(await page.getByLabel("Decision note").inputValue()).toBe("Half a thou");
+  await see(page, "Your note was not sent: Half a thou");
+  expect(await page.getByLabel("Decision note").inputValue()).toBe("");
   await button(page, "Review the new proposal").click();
   await button(page, "Decline").click();
   await region(page, "Declined").waitFor();

@@ -1,9 +1,6 @@
 import { expect, test } from "vitest";
 import { showcase } from "./showcase.ts";
-import { screenNames, site, violations } from "./site.ts";
-
-/** A folder for a screenshot of every page, to look over after a change. */
-const screenshots = process.env.INTRAY_TEST_SCREENSHOTS;
+import { screenNames, screenshots, site, violations } from "./site.ts";
 
 /** Moves within the site, which is quicker than loading it again, and waits until nothing is loading. */
 async function visit(page, path) {

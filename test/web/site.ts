@@ -71,6 +71,31 @@ export async function saved(page, control) {
 /** Stops the page from hearing of changes, as when a phone has slept. */
 export const deafen = (page) => page.route("**/v1/account/changes*", () => {});
 
+/** Lets the server act on the page's requests to `path`, and cuts off its replies. Gives a way to stop that. */
+export async function loseReplies(page, path) {
+  await page.route(path, async (route) => {
+    await route.fetch();
+    await route.abort();
+  });
+  return () => page.unroute(path);
+}
+
+/** Fills in the sign-in or sign-up form. */
+export async function enter(page, email, typed, action = "Sign in") {
+  await page.getByLabel("Email").fill(email);
+  await page.getByLabel("Password").fill(typed);
+  await button(page, action).click();
+}
+
+/** A folder for screenshots, to look over after a change. */
+export const screenshots = process.env.INTRAY_TEST_SCREENSHOTS;
+
+/** Checks the page as it is now with axe, and takes a screenshot if they are wanted. */
+export async function inspect(page, name) {
+  if (screenshots) await page.screenshot({ path: `${screenshots}/${name}.png`, animations: "disabled" });
+  expect(await violations(page), name).toEqual([]);
+}
+
 /** What axe finds wrong, plus a note if the page is wider than its screen. */
 export async function violations(page) {
   await page.evaluate(`window.axe || (() => { ${axe.source} })()`);

@@ -9,6 +9,7 @@ import { TaskPage } from "./task/task-page.tsx";
 import { TasksPage } from "./tasks/tasks-page.tsx";
 import { Boundary } from "./ui/boundary.tsx";
 import { Button } from "./ui/button.tsx";
+import { Subject } from "./ui/subject.tsx";
 
 // What an alert opens loads at once; the rest when it is first visited.
 const SignUpPage = lazy(() => import("./access/sign-up-page.tsx"));
@@ -57,9 +58,21 @@ export function App(): ReactNode {
                 <Route path="/" component={HomePage} />
                 <Route path="/tasks" component={TasksPage} />
                 <Route path="/tasks/new" component={NewTaskPage} />
-                <Route path="/tasks/:id">{({ id }) => <TaskPage key={id} taskId={id} />}</Route>
+                <Route path="/tasks/:id">
+                  {({ id }) => (
+                    <Subject id={`task ${id}`}>
+                      <TaskPage taskId={id} />
+                    </Subject>
+                  )}
+                </Route>
                 <Route path="/mailboxes" component={MailboxesPage} />
-                <Route path="/mailboxes/:id">{({ id }) => <MailboxPage key={id} mailboxId={id} />}</Route>
+                <Route path="/mailboxes/:id">
+                  {({ id }) => (
+                    <Subject id={`mailbox ${id}`}>
+                      <MailboxPage mailboxId={id} />
+                    </Subject>
+                  )}
+                </Route>
                 <Route path="/settings" component={SettingsPage} />
                 <NotFound what="page" />
               </Switch>

@@ -6,11 +6,12 @@ import { useAction } from "../api/use-action.ts";
 import { useViewer } from "../api/viewer.ts";
 import { PairWithOwn } from "../mailboxes/peers.tsx";
 import { Plain } from "../text/plain.tsx";
-import { Button, LinkButton } from "../ui/button.tsx";
+import { ActButton, Button, LinkButton } from "../ui/button.tsx";
 import { Form, TextField, type Values } from "../ui/fields.tsx";
 import { Notice, Problem } from "../ui/notice.tsx";
+import { Subject } from "../ui/subject.tsx";
 import { Doorway } from "./doorway.tsx";
-import { MailboxPicker, pickedMailbox } from "./mailbox-picker.tsx";
+import { MailboxPicker, usePickedMailbox } from "./mailbox-picker.tsx";
 
 /** Where the owner confirms the code that `intray connect` shows. */
 export default function ConnectPage(): ReactNode {
@@ -22,7 +23,12 @@ export default function ConnectPage(): ReactNode {
     // Guesses at codes are rationed, and a confirmed code is gone.
     staleTime: "static",
   });
-  if (connection.data) return <Confirmation key={code} {...connection.data} />;
+  if (connection.data)
+    return (
+      <Subject id={`connection ${code}`}>
+        <Confirmation {...connection.data} />
+      </Subject>
+    );
 
   return (
     <Doorway
@@ -60,6 +66,7 @@ export default function ConnectPage(): ReactNode {
 }
 
 function Confirmation({ code, name }: { code: string; name: string }): ReactNode {
+  const pickedMailbox = usePickedMailbox();
   const decline = useAction(() => api.declineConnection({ code }));
   const confirm = useAction(async (values: Values) => {
     const mailbox_id = await pickedMailbox(values);
@@ -89,9 +96,9 @@ function Confirmation({ code, name }: { code: string; name: string }): ReactNode
         <MailboxPicker />
         <Problem error={confirm.error ?? decline.error} />
         <div className="side-by-side">
-          <Button busy={decline.isPending} onClick={() => decline.mutate()}>
+          <ActButton expected busy={decline.isPending} onClick={() => decline.mutate()}>
             Decline
-          </Button>
+          </ActButton>
           <Button type="submit" kind="primary" busy={confirm.isPending}>
             Connect
           </Button>

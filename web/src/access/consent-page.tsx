@@ -8,7 +8,7 @@ import { Button } from "../ui/button.tsx";
 import { Form, type Values } from "../ui/fields.tsx";
 import { Notice, Problem } from "../ui/notice.tsx";
 import { Doorway } from "./doorway.tsx";
-import { MailboxPicker, pickedMailbox } from "./mailbox-picker.tsx";
+import { MailboxPicker, usePickedMailbox } from "./mailbox-picker.tsx";
 
 /** Where a hosted agent sends the owner, to be granted one mailbox over OAuth. */
 export default function ConsentPage(): ReactNode {
@@ -42,6 +42,7 @@ function Consent({ clientId, returnTo }: { clientId: string; returnTo: URL }): R
       auth<{ client_name?: string }>(`/oauth2/public-client?client_id=${encodeURIComponent(clientId)}`),
     staleTime: "static",
   });
+  const pickedMailbox = usePickedMailbox();
   const answer = useAction(async (values: Values | null) => {
     const grant = values ? { accept: true, mailbox_id: await pickedMailbox(values) } : { accept: false };
     const { url } = await auth<{ url: string }>("/oauth2/consent", {

@@ -1,16 +1,17 @@
 import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { api } from "../api/client.ts";
+import { createMailboxOnce } from "../api/mailboxes.ts";
 import { useViewer } from "../api/viewer.ts";
 import { TextField, type Values } from "../ui/fields.tsx";
 import { Avatar } from "../ui/layout.tsx";
 
 const fresh = "new";
 
-/** The mailbox that a form with a `MailboxPicker` names, made first if it is a new one. */
-export async function pickedMailbox(values: Values): Promise<string> {
-  if (values("mailbox") !== fresh) return values("mailbox");
-  return (await api.createMailbox({ label: values("label") })).mailbox_id;
+/** Gives the function that finds the mailbox that a form with a `MailboxPicker` names, and makes it if it is new. */
+export function usePickedMailbox(): (values: Values) => Promise<string> {
+  const [known] = useState(useViewer().mailboxes);
+  return async (values) =>
+    values("mailbox") === fresh ? createMailboxOnce(values("label"), known) : values("mailbox");
 }
 
 /** Nothing is chosen beforehand, so that access is never given to a mailbox by default. */

@@ -1,5 +1,7 @@
-import { clearDrafts } from "../ui/use-draft.ts";
-import { fetchFromServer } from "./fetch.ts";
+import { clearDrafts } from "../ui/subject.tsx";
+import { actOnlyAs, fetchFromServer } from "./fetch.ts";
+import { turnOffPush } from "./push.ts";
+import { showSignIn } from "./queries.ts";
 
 /** Calls the sign-in service, which has its own routes and error shape outside the catalogue. */
 export async function auth<Reply = unknown>(path: string, body?: object): Promise<Reply> {
@@ -17,12 +19,21 @@ export async function auth<Reply = unknown>(path: string, body?: object): Promis
 }
 
 export async function signIn(email: string, password: string): Promise<void> {
-  await auth("/sign-in/email", { email, password });
+  await beginSession("/sign-in/email", { email, password });
+}
+
+/** Only a sign-in on this page changes whose page it is, and nothing that was read for the last person stays. */
+export async function beginSession(path: string, proof: object): Promise<void> {
+  await auth(path, proof);
+  showSignIn();
+  actOnlyAs(undefined);
 }
 
 export async function signOut(): Promise<void> {
   await auth("/sign-out", {});
   clearDrafts();
+  // The server has stopped sending already, so a browser that fails here does not hold up signing out.
+  await turnOffPush().catch(() => {});
   // A fresh document keeps nothing of this account in memory.
   location.assign("/");
 }

@@ -21,7 +21,7 @@ export function fetchFile(url: string): Promise<Uint8Array<ArrayBuffer>> {
 }
 
 /** A browser may lose the server's early refusal of a big upload, so sizes are checked here too. */
-export function checkSizes(files: File[]): void {
+export function checkSizes(files: Pick<File, "name" | "size">[]): void {
   const big = files.find(({ size }) => size > limits.fileBytes);
   if (big) throw new Error(`The file ${big.name} is over the limit of ${formatBytes(limits.fileBytes)}.`);
 }

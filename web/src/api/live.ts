@@ -42,8 +42,9 @@ async function follow(signal: AbortSignal, report: (connected: boolean) => void)
       await pause(document.hidden ? hiddenBreather : breather);
     } catch (error) {
       if (signal.aborted) return;
-      if (hasCode(error, "unauthenticated")) return showSignIn();
-      report(false);
+      if (!hasCode(error, "unauthenticated")) report(false);
+      // A change of password gives this browser a new cookie, which a wait that was under way did not carry.
+      else if (seen === undefined) return showSignIn();
       seen = undefined;
       await pause(retryPause);
     }

@@ -1,6 +1,6 @@
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { Arguments, Output } from "../../../src/contract/catalogue.ts";
-import { auth } from "./auth.ts";
+import { auth, beginSession } from "./auth.ts";
 import { api } from "./client.ts";
 
 type Browser = typeof import("@simplewebauthn/browser");
@@ -35,7 +35,7 @@ export async function prove(action: Arguments<"challenge_passkey">): Promise<Ans
 
 export async function signInWithPasskey(): Promise<void> {
   const response = await sign(await auth("/passkey/generate-authenticate-options"));
-  await auth("/passkey/verify-authentication", { response });
+  await beginSession("/passkey/verify-authentication", { response });
 }
 
 export async function makePasskey(): Promise<Answer> {

@@ -24,6 +24,9 @@ function Editor({
 }): ReactNode {
   const save = (change: Omit<Arguments<"update_card">, "mailbox_id">): Promise<Card> =>
     api.updateCard({ mailbox_id, ...change });
+  // The server takes the whole list, so a change starts from the list as it is now, not as this page last saw it.
+  const changeSkills = async (change: (current: Skill[]) => NewSkill[]): Promise<Card> =>
+    save({ skills: change((await api.getCard({ mailbox_id })).skills) });
   const publish = useAction((published: boolean) => save({ published }));
 
   return (
@@ -42,7 +45,7 @@ function Editor({
           button={{ children: "Add a skill" }}
           title="Add a skill"
           confirm="Add"
-          run={(values) => save({ skills: [...skills, skillFrom(values)] })}
+          run={(values) => changeSkills((current) => [...current, skillFrom(values)])}
         >
           <SkillFields />
         </Ask>
@@ -65,13 +68,15 @@ function Editor({
             <TextArea label="Description" name="description" rows={5} defaultValue={description} />
           </Ask>
         </Item>
-        {skills.map((skill, index) => (
+        {skills.map((skill) => (
           <Item key={skill.id} icon={<Sparkle />} title={skill.name} detail={skill.description}>
             <Ask
               button={{ kind: "quiet", children: "Edit", "aria-label": `Edit ${skill.name}` }}
               title="Edit this skill"
               confirm="Save"
-              run={(values) => save({ skills: skills.with(index, { ...skillFrom(values), id: skill.id }) })}
+              run={(values) =>
+                changeSkills((current) => withEdit(current, { ...skillFrom(values), id: skill.id }))
+              }
             >
               <SkillFields skill={skill} />
             </Ask>
@@ -80,7 +85,7 @@ function Editor({
               title={`Remove ${skill.name}?`}
               confirm="Remove"
               danger
-              run={() => save({ skills: skills.toSpliced(index, 1) })}
+              run={() => changeSkills((current) => current.filter(({ id }) => id !== skill.id))}
             />
           </Item>
         ))}
@@ -117,7 +122,15 @@ function SkillFields({ skill }: { skill?: Skill }): ReactNode {
   );
 }
 
-function skillFrom(values: Values): Omit<Skill, "id"> {
+type NewSkill = Omit<Skill, "id">;
+
+function withEdit(skills: Skill[], edited: Skill): Skill[] {
+  const index = skills.findIndex(({ id }) => id === edited.id);
+  if (index < 0) throw new Error("This skill has been removed since you opened it.");
+  return skills.with(index, edited);
+}
+
+function skillFrom(values: Values): NewSkill {
   const list = (name: string, separator: string): string[] =>
     values(name)
       .split(separator)

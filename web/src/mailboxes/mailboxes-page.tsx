@@ -1,7 +1,7 @@
 import { Bot, ChevronRight, Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
-import { api } from "../api/client.ts";
+import { createMailboxOnce } from "../api/mailboxes.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Page } from "../shell/page.tsx";
 import { Ask } from "../ui/dialog.tsx";
@@ -55,14 +55,15 @@ export default function MailboxesPage(): ReactNode {
 }
 
 function NewMailbox(): ReactNode {
+  const { mailboxes } = useViewer();
   const [, navigate] = useLocation();
   return (
     <Ask
       button={{ kind: "primary", icon: Plus, children: "New mailbox" }}
       title="New mailbox"
       confirm="Create mailbox"
-      run={(values) => api.createMailbox({ label: values("label") })}
-      onDone={({ mailbox_id }) => navigate(`/mailboxes/${mailbox_id}`)}
+      run={(values) => createMailboxOnce(values("label"), mailboxes)}
+      onDone={(mailbox_id) => navigate(`/mailboxes/${mailbox_id}`)}
     >
       <TextField
         label="Name"

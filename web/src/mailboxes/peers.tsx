@@ -4,7 +4,7 @@ import { api } from "../api/client.ts";
 import { useAction } from "../api/use-action.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Plain } from "../text/plain.tsx";
-import { Button } from "../ui/button.tsx";
+import { ActButton } from "../ui/button.tsx";
 import { Snippet } from "../ui/copy.tsx";
 import { Ask } from "../ui/dialog.tsx";
 import { TextField } from "../ui/fields.tsx";
@@ -56,9 +56,15 @@ export function PairWithOwn({ mailboxId: mailbox_id }: { mailboxId: string }): R
       {unpaired.length > 0 && (
         <div className="buttons">
           {unpaired.map(({ mailbox_id: id, label }) => (
-            <Button key={id} busy={pair.isPending} onClick={() => pair.mutate(id)}>
+            // When one button goes, the next slides into its place, so all of them are armed anew.
+            <ActButton
+              expected
+              key={`${id} of ${unpaired.length}`}
+              busy={pair.isPending}
+              onClick={() => pair.mutate(id)}
+            >
               <Avatar name={label} /> Pair with {label}
-            </Button>
+            </ActButton>
           ))}
         </div>
       )}

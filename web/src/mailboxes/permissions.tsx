@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { OwnedMailbox } from "../../../src/contract/operations/owner.ts";
 import { type Permission, permissions } from "../../../src/contract/statuses.ts";
 import { api } from "../api/client.ts";
+import { currentMailbox } from "../api/mailboxes.ts";
 import { useAction } from "../api/use-action.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Switch } from "../ui/fields.tsx";
@@ -25,8 +26,15 @@ export function Permissions({
   mailbox: OwnedMailbox;
 }): ReactNode {
   const { account } = useViewer();
-  const grant = useAction((permissions: Permission[]) => api.updateMailbox({ mailbox_id, permissions }));
-  const shown = grant.isPending ? grant.variables : granted;
+  const grant = useAction(async ({ permission, on }: { permission: Permission; on: boolean }) => {
+    const others =
+      (await currentMailbox(mailbox_id))?.permissions.filter((other) => other !== permission) ?? [];
+    return api.updateMailbox({ mailbox_id, permissions: on ? [...others, permission] : others });
+  });
+  const isOn = (permission: Permission): boolean =>
+    grant.isPending && grant.variables.permission === permission
+      ? grant.variables.on
+      : granted.includes(permission);
 
   return (
     <Section
@@ -43,10 +51,9 @@ export function Permissions({
                 {meanings[permission].hint} <code>{permission}</code>
               </>
             }
-            on={shown.includes(permission)}
-            onChange={(on) =>
-              grant.mutate(on ? [...shown, permission] : shown.filter((other) => other !== permission))
-            }
+            on={isOn(permission)}
+            busy={grant.isPending}
+            onChange={(on) => grant.mutate({ permission, on })}
           />
         ))}
       </div>

@@ -3,15 +3,15 @@ import { BellRing, Smartphone } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { AlertChannel } from "../../../src/contract/operations/outbox.ts";
 import { api } from "../api/client.ts";
+import { pushEndpoint, pushIsOffered, turnOnPush } from "../api/push.ts";
 import { useAction } from "../api/use-action.ts";
 import { Button } from "../ui/button.tsx";
 import { Ask } from "../ui/dialog.tsx";
 import { Switch, TextField } from "../ui/fields.tsx";
 import { Item, Section } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
-import { Problem } from "../ui/notice.tsx";
+import { Notice, Problem } from "../ui/notice.tsx";
 import { Receiver } from "../ui/receiver.tsx";
-import { pushEndpoint, pushIsOffered, turnOnPush } from "./push.ts";
 
 export function Alerts(): ReactNode {
   const query = useQuery({ queryKey: ["alerts"], queryFn: () => api.listAlertChannels() });
@@ -36,7 +36,7 @@ export function Alerts(): ReactNode {
                   title="Push to this device"
                   detail={
                     pushIsOffered
-                      ? "Works while Intray is closed."
+                      ? "Works while Intray is closed, until you sign out."
                       : "Needs HTTPS and, on an iPhone, Intray on the home screen."
                   }
                 >
@@ -107,6 +107,13 @@ function Channel({ channel, here }: { channel: AlertChannel; here: boolean }): R
         test={() => api.testAlertChannel({ channel_id })}
         remove={() => api.removeAlertChannel({ channel_id })}
       />
+      {channel.session === "ended" && (
+        <div className="item">
+          <Notice tone="attention">
+            That browser is signed out. Its alerts resume when you sign in there again.
+          </Notice>
+        </div>
+      )}
       <Switch
         label="Also when a task finishes"
         on={results}

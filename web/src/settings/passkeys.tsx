@@ -4,6 +4,7 @@ import type { Arguments, Output } from "../../../src/contract/catalogue.ts";
 import { PasskeyOrigin, passkeysWorkHere } from "../access/passkey-origin.tsx";
 import { api } from "../api/client.ts";
 import { makePasskey, prove, usePasskeys } from "../api/passkeys.ts";
+import { deviceName } from "../api/push.ts";
 import { useAction } from "../api/use-action.ts";
 import { Ask } from "../ui/dialog.tsx";
 import { Switch, TextField, type Values } from "../ui/fields.tsx";
@@ -11,7 +12,6 @@ import { Item, Section } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { Problem } from "../ui/notice.tsx";
 import { Time } from "../ui/time.tsx";
-import { deviceName } from "./push.ts";
 
 type Proof = Pick<Arguments<"add_passkey">, "assertion" | "password">;
 

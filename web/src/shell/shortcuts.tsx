@@ -23,10 +23,16 @@ const shortcuts: Record<string, { does: string; run?: () => void }> = {
   "?": { does: "Show these shortcuts" },
 };
 
+const typingPlaces = "input, textarea, select, dialog";
+
 export function useShortcuts(showHelp: () => void): void {
   const previous = useRef("");
+  // When a field vanishes under someone who is typing, their next letters land on the page. They count as
+  // typing until the person shows that they have noticed, by a press of the pointer, Tab or Escape.
+  const wasTyping = useRef(false);
   const onKey = useEffectEvent(({ key, target, ctrlKey, metaKey, altKey }: KeyboardEvent) => {
-    const typing = (target as Element).closest("input, textarea, select, dialog");
+    if (key === "Tab" || key === "Escape") wasTyping.current = false;
+    const typing = target === document.body ? wasTyping.current : (target as Element).closest(typingPlaces);
     if (typing || ctrlKey || metaKey || altKey) return false;
     const run = key === "?" ? showHelp : (shortcuts[`${previous.current} ${key}`] ?? shortcuts[key])?.run;
     previous.current = key;
@@ -37,6 +43,14 @@ export function useShortcuts(showHelp: () => void): void {
   useEffect(() => {
     const listening = new AbortController();
     window.addEventListener("keydown", (event) => onKey(event) && event.preventDefault(), listening);
+    const noteTyping = ({ type, target }: Event): void => {
+      const element = target as Element;
+      // A dialog that closes because its task has moved on hands the focus to a button that is going too.
+      if (type === "focusin" && element.matches("[aria-haspopup]")) return;
+      wasTyping.current = type !== "pointerdown" && element.matches("input, textarea");
+    };
+    for (const type of ["focusin", "input", "pointerdown"])
+      window.addEventListener(type, noteTyping, listening);
     return () => listening.abort();
   }, []);
 }

@@ -1,5 +1,5 @@
 import { Check, Fingerprint, ShieldAlert, ShieldCheck, ShieldMinus, ShieldX, X } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import type { Approval, Task } from "../../../src/contract/task.ts";
 import { PasskeyOrigin } from "../access/passkey-origin.tsx";
 import { api } from "../api/client.ts";
@@ -8,14 +8,12 @@ import { useAction } from "../api/use-action.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Exact } from "../text/exact.tsx";
 import { countHidden, Plain } from "../text/plain.tsx";
-import { Button } from "../ui/button.tsx";
-import { TextArea } from "../ui/fields.tsx";
+import { ActButton } from "../ui/button.tsx";
 import { plural } from "../ui/format.ts";
 import { Notice, Problem } from "../ui/notice.tsx";
 import { Time } from "../ui/time.tsx";
-import { useDraft } from "../ui/use-draft.ts";
 import { Panel } from "./panel.tsx";
-import { useArmed } from "./use-armed.ts";
+import { ReplyField, useReply } from "./reply.tsx";
 
 const outcomes = {
   approved: { title: "Approved", tone: "good", icon: ShieldCheck },
@@ -23,90 +21,57 @@ const outcomes = {
   withdrawn: { title: "Proposal withdrawn", tone: "neutral", icon: ShieldMinus },
 } as const;
 
-/** The server's own record of the latest proposal, and the buttons that decide it. */
-export function Decision({ task }: { task: Task }): ReactNode {
+/** The server's own record of a proposal that is no longer open. */
+export function Decided({ approval, children }: { approval: Approval; children: ReactNode }): ReactNode {
+  if (approval.status === "pending") return null;
+  return (
+    <Panel {...outcomes[approval.status]} aside={approval.decided_at && <Time at={approval.decided_at} />}>
+      <Proposal approval={approval} />
+      {approval.note && (
+        <p className="decision-note">
+          <small>Decision note</small>
+          <Plain text={approval.note} />
+        </p>
+      )}
+      {children}
+    </Panel>
+  );
+}
+
+/** The server's own record of a pending proposal, and the buttons that decide it. */
+export function Decision({ task, approval }: { task: Task; approval: Approval }): ReactNode {
   const { nameOf, decides } = useViewer();
-  const { task_id, approval } = task;
-  const pendingId = approval?.status === "pending" ? approval.id : undefined;
-  const [note, setNote] = useDraft(`decision:${task_id}`);
   const { data: passkeys } = usePasskeys();
+  const { text: note, send } = useReply();
+  const decide = useAction((action: "approve" | "decline") =>
+    send({ action, note }, async () => {
+      const decision = action === "approve" ? "approved" : "declined";
+      const verdict = { task_id: task.task_id, approval_id: approval.id, decision, note } as const;
+      const assertion = passkeys?.required ? await prove({ action: "decide", ...verdict }) : undefined;
+      await api.decideApproval({ ...verdict, assertion });
+    }),
+  );
 
-  // The proposal that this person began to read and has not decided. Another in its place must be acknowledged.
-  const [readingId, setReadingId] = useState(pendingId);
-  const [decidedId, setDecidedId] = useState<string>();
-  if (pendingId && pendingId !== readingId && readingId === decidedId) setReadingId(pendingId);
-  const replaced = pendingId !== readingId;
-  const armed = useArmed(replaced ? undefined : pendingId);
-
-  const decide = useAction(async (decision: "approved" | "declined") => {
-    const verdict = { task_id, approval_id: pendingId as string, decision, note };
-    const assertion = passkeys?.required ? await prove({ action: "decide", ...verdict }) : undefined;
-    await api.decideApproval({ ...verdict, assertion });
-    setDecidedId(pendingId);
-    setNote("");
-  });
-
-  if (!approval) return null;
-  if (approval.status !== "pending") {
-    return (
-      <Panel {...outcomes[approval.status]} aside={approval.decided_at && <Time at={approval.decided_at} />}>
-        <Proposal approval={approval} />
-        {approval.note && (
-          <p className="decision-note">
-            <small>Decision note</small>
-            <Plain text={approval.note} />
-          </p>
-        )}
-        <Problem error={decide.error} />
-        {note && (
-          <Notice>
-            Your note was not sent: <Plain text={note} />
-          </Notice>
-        )}
-      </Panel>
-    );
-  }
-
-  const busy = !armed || decide.isPending;
   return (
     <Panel tone="attention" icon={ShieldAlert} title={`${nameOf(task.worker_id)} asks for approval`}>
-      {replaced && (
-        <Notice tone="attention" role="alert">
-          <p>The proposal changed while this page was open. Read the new one before you decide.</p>
-          <Button
-            onClick={() => {
-              setReadingId(pendingId);
-              decide.reset();
-            }}
-          >
-            Review the new proposal
-          </Button>
-        </Notice>
-      )}
       <Proposal approval={approval} />
       <Scope task={task} />
       {decides(task) ? (
         <>
-          <TextArea
-            label="Decision note"
-            placeholder="Optional. The worker reads it with your decision."
-            value={note}
-            onChange={({ target }) => setNote(target.value)}
-          />
+          <ReplyField label="Decision note" placeholder="Optional. The worker reads it with your decision." />
           <div className="buttons decision-buttons">
-            <Button
+            <ActButton
               kind="primary"
               icon={passkeys?.required ? Fingerprint : Check}
-              busy={busy}
-              onClick={() => decide.mutate("approved")}
+              busy={decide.isPending}
+              onClick={() => decide.mutate("approve")}
             >
               Approve this request
-            </Button>
-            <Button icon={X} busy={busy} onClick={() => decide.mutate("declined")}>
+            </ActButton>
+            <ActButton icon={X} busy={decide.isPending} onClick={() => decide.mutate("decline")}>
               Decline
-            </Button>
+            </ActButton>
           </div>
-          {replaced && <small>These work once you have chosen “Review the new proposal”, above.</small>}
           {passkeys?.required && <PasskeyOrigin origin={passkeys.origin} />}
           <Problem error={decide.error} />
         </>

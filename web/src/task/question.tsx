@@ -6,24 +6,21 @@ import { useAction } from "../api/use-action.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Exact } from "../text/exact.tsx";
 import { Plain } from "../text/plain.tsx";
-import { Button } from "../ui/button.tsx";
-import { Form, TextArea } from "../ui/fields.tsx";
+import { ActButton } from "../ui/button.tsx";
+import { Form } from "../ui/fields.tsx";
 import { Notice, Problem } from "../ui/notice.tsx";
-import { useDraft } from "../ui/use-draft.ts";
 import { Panel } from "./panel.tsx";
-import { useArmed } from "./use-armed.ts";
+import { ReplyField, useReply } from "./reply.tsx";
 
 export function Question({ task }: { task: Task }): ReactNode {
   const { nameOf, decides } = useViewer();
   const { task_id, revision, question } = task;
   const options = question?.options ?? [];
-  const [draft, setDraft] = useDraft(`answer:${task_id}`);
-  const armed = useArmed(revision);
-  const answer = useAction(async (answer: string) => {
-    await api.answerTask({ task_id, revision, answer });
-    setDraft("");
-  });
-  const busy = !armed || answer.isPending;
+  const { text, send } = useReply();
+  const answer = useAction((note: string) =>
+    send({ action: "answer", note }, () => api.answerTask({ task_id, revision, answer: note })),
+  );
+  const busy = answer.isPending;
 
   return (
     <Panel
@@ -33,26 +30,21 @@ export function Question({ task }: { task: Task }): ReactNode {
     >
       <Exact text={question?.text || "It is waiting for input, but did not say what."} />
       {decides(task) ? (
-        <Form onSend={() => answer.mutate(draft)}>
+        <Form onSend={() => answer.mutate(text)}>
           {options.length > 0 && (
             <div className="buttons options">
               {options.map((option, index) => (
-                <Button key={index} busy={busy} onClick={() => answer.mutate(option)}>
+                <ActButton key={index} busy={busy} onClick={() => answer.mutate(option)}>
                   <Plain text={option} />
-                </Button>
+                </ActButton>
               ))}
             </div>
           )}
-          <TextArea
-            label={options.length > 0 ? "Or write your answer" : "Your answer"}
-            required
-            value={draft}
-            onChange={({ target }) => setDraft(target.value)}
-          />
+          <ReplyField label={options.length > 0 ? "Or write your answer" : "Your answer"} required />
           <div className="buttons">
-            <Button type="submit" kind="primary" busy={busy}>
+            <ActButton type="submit" kind="primary" busy={busy}>
               Send answer
-            </Button>
+            </ActButton>
             <small>An answer never approves anything.</small>
           </div>
           <Problem error={answer.error} />

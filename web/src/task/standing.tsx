@@ -9,10 +9,9 @@ import { useNow } from "../ui/time.tsx";
 import { Panel } from "./panel.tsx";
 import { Steer } from "./steering.tsx";
 
-/** What has gone wrong or is taking long, if anything, and what the owner can do about it. */
-export function Standing({ task }: { task: Task }): ReactNode {
+/** A worker that has gone quiet or has yet to stop, and what the owner can do about it. */
+export function Stalled({ task }: { task: Task }): ReactNode {
   const { nameOf, decides } = useViewer();
-  const silence = silenceOf(task, useNow());
   const worker = <bdi>{nameOf(task.worker_id)}</bdi>;
 
   switch (task.status) {
@@ -42,6 +41,18 @@ export function Standing({ task }: { task: Task }): ReactNode {
           )}
         </Panel>
       );
+    default:
+      return null;
+  }
+}
+
+/** What has gone wrong or is taking long, if anything. */
+export function Standing({ task }: { task: Task }): ReactNode {
+  const { nameOf } = useViewer();
+  const silence = silenceOf(task, useNow());
+  const worker = <bdi>{nameOf(task.worker_id)}</bdi>;
+
+  switch (task.status) {
     case "failed":
     case "expired":
       return (

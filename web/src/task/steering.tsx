@@ -4,8 +4,9 @@ import { DAY, HOUR, limits, MINUTE } from "../../../src/contract/limits.ts";
 import type { Task } from "../../../src/contract/task.ts";
 import { api } from "../api/client.ts";
 import { Ask } from "../ui/dialog.tsx";
-import { Select, TextArea } from "../ui/fields.tsx";
+import { Select } from "../ui/fields.tsx";
 import { formatMoment } from "../ui/format.ts";
+import { ReplyField, useReply } from "./reply.tsx";
 
 /** For the actions that a busy worker's progress is no reason to refuse. */
 async function asItIsNow(task_id: string): Promise<{ task_id: string; revision: number }> {
@@ -13,7 +14,7 @@ async function asItIsNow(task_id: string): Promise<{ task_id: string; revision: 
 }
 
 export function Cancel({ task: { task_id, status } }: { task: Task }): ReactNode {
-  if (status === "cancel_requested") return null;
+  const { send } = useReply();
   const running = status === "working" || status === "awaiting_approval";
   return (
     <Ask
@@ -21,14 +22,19 @@ export function Cancel({ task: { task_id, status } }: { task: Task }): ReactNode
       title="Cancel this task?"
       confirm={running ? "Ask the worker to stop" : "Cancel the task"}
       danger
-      run={async (values) => api.cancelTask({ ...(await asItIsNow(task_id)), note: values("note") })}
+      run={(values) => {
+        const note = values("note");
+        return send({ action: "cancel", note }, async () =>
+          api.cancelTask({ ...(await asItIsNow(task_id)), note }),
+        );
+      }}
     >
       <p className="muted">
         {running
           ? "The worker is told at once, but what it has begun goes on until it confirms. Wait for that before you repeat the work elsewhere."
           : "It ends now, and its worker is told."}
       </p>
-      <TextArea label="Reason" name="note" placeholder="Optional" />
+      <ReplyField label="Reason" name="note" placeholder="Optional" />
     </Ask>
   );
 }
@@ -54,6 +60,7 @@ export function Steer({
   action: keyof typeof moves;
 }): ReactNode {
   const { name, warning } = moves[action];
+  const { send } = useReply();
   const rerun = action === "run_again";
   return (
     <Ask
@@ -61,10 +68,13 @@ export function Steer({
       title={`${name}?`}
       confirm={name}
       danger={!rerun}
-      run={(values) => api.steerTask({ task_id, revision, action, note: values("note") })}
+      run={(values) => {
+        const note = values("note");
+        return send({ action, note }, () => api.steerTask({ task_id, revision, action, note }));
+      }}
     >
       <p className="muted">{warning}</p>
-      <TextArea label="Note" name="note" placeholder="Optional" />
+      <ReplyField label="Note" name="note" placeholder="Optional" />
     </Ask>
   );
 }

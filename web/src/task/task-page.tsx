@@ -10,15 +10,19 @@ import { StatusIcon, StatusLabel } from "../tasks/status.tsx";
 import { Plain } from "../text/plain.tsx";
 import { LinkButton } from "../ui/button.tsx";
 import { Awaited } from "../ui/loaded.tsx";
+import { Subject } from "../ui/subject.tsx";
 import { useSteady } from "../ui/use-steady.ts";
 import { Chain } from "./chain.tsx";
 import { Request, Result } from "./content.tsx";
-import { Decision } from "./decision.tsx";
+import { Decided, Decision } from "./decision.tsx";
 import { Facts } from "./facts.tsx";
 import { Files } from "./files.tsx";
 import { Inputs } from "./inputs.tsx";
+import { canCancel, cancellationId, promptOf } from "./prompt.ts";
 import { Question } from "./question.tsx";
-import { Standing } from "./standing.tsx";
+import { UnsentReplies } from "./reply.tsx";
+import { CurrentPrompt } from "./review.tsx";
+import { Stalled, Standing } from "./standing.tsx";
 import { Cancel } from "./steering.tsx";
 import { Timeline } from "./timeline.tsx";
 
@@ -42,19 +46,13 @@ export function TaskPage({ taskId }: { taskId: string }): ReactNode {
     );
   }
   return (
-    <Page
-      title={task.title}
-      parent={parent}
-      width="full"
-      actions={decides(task) && (isFinished(task.status) ? <FollowUp task={task} /> : <Cancel task={task} />)}
-    >
+    <Page title={task.title} parent={parent} width="full" actions={decides(task) && <Actions task={task} />}>
       <div className="task steady">
         <div className="sections">
           <Heading task={task} />
           <Standing task={task} />
           {task.status === "completed" && <Result task={task} />}
-          <Decision task={task} />
-          {task.status === "awaiting_input" && <Question task={task} />}
+          <Exchange task={task} />
           {task.status !== "completed" && <Result task={task} />}
           <Request task={task} />
           <Files task={task} />
@@ -65,6 +63,36 @@ export function TaskPage({ taskId }: { taskId: string }): ReactNode {
         <Facts task={task} />
       </div>
     </Page>
+  );
+}
+
+/** What the task asks of its owner now, and what became of the last proposal and of replies that came too late. */
+function Exchange({ task }: { task: TaskWithHistory }): ReactNode {
+  const { status, approval } = task;
+  const unsent = <UnsentReplies task={task} />;
+  // The notices go where the person's field and buttons were, which may be far below the top of the page.
+  const belowProposal = approval !== undefined && promptOf(task) === undefined;
+  return (
+    <>
+      <CurrentPrompt task={task}>
+        <Stalled task={task} />
+        {approval?.status === "pending" && <Decision task={task} approval={approval} />}
+        {status === "awaiting_input" && <Question task={task} />}
+      </CurrentPrompt>
+      {!belowProposal && unsent}
+      {approval && <Decided approval={approval}>{belowProposal && unsent}</Decided>}
+    </>
+  );
+}
+
+function Actions({ task }: { task: TaskWithHistory }): ReactNode {
+  if (isFinished(task.status)) return <FollowUp task={task} />;
+  return (
+    canCancel(task) && (
+      <Subject id={cancellationId}>
+        <Cancel task={task} />
+      </Subject>
+    )
   );
 }
 

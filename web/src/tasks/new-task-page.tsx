@@ -1,29 +1,38 @@
 import { Bot, X } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
-import { newId } from "../../../src/contract/ids.ts";
 import type { OwnedMailbox } from "../../../src/contract/operations/owner.ts";
-import { api } from "../api/client.ts";
-import { checkSizes, uploadFile } from "../api/files.ts";
 import { useTask } from "../api/queries.ts";
 import { useAction } from "../api/use-action.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Page } from "../shell/page.tsx";
 import { Plain } from "../text/plain.tsx";
-import { Button, LinkButton } from "../ui/button.tsx";
-import { Form, Select, TextArea, TextField, type Values } from "../ui/fields.tsx";
+import { ActButton, Button, LinkButton } from "../ui/button.tsx";
+import { Form, Select, TextArea, TextField } from "../ui/fields.tsx";
 import { FileButton } from "../ui/file-button.tsx";
 import { Empty } from "../ui/layout.tsx";
 import { Notice, Problem } from "../ui/notice.tsx";
-import { useDraft } from "../ui/use-draft.ts";
+import { type Revise, Subject } from "../ui/subject.tsx";
+import {
+  AlreadyCreated,
+  isMissing,
+  obviousWorker,
+  type TaskDraft,
+  useTaskDraft,
+  withFiles,
+} from "./task-draft.ts";
 
 export default function NewTaskPage(): ReactNode {
   const { mailboxes } = useViewer();
+  const [params] = useSearchParams();
   return (
     <Page title="New task" parent={{ href: "/tasks", title: "Tasks" }}>
       <h1 className="page-title">New task</h1>
       {mailboxes.length > 0 ? (
-        <NewTaskForm mailboxes={mailboxes} />
+        // The address says whom the task is from or what it follows up, so each address has a draft of its own.
+        <Subject id={`new task ${params}`}>
+          <NewTaskForm params={params} />
+        </Subject>
       ) : (
         <Empty
           icon={Bot}
@@ -37,118 +46,185 @@ export default function NewTaskPage(): ReactNode {
   );
 }
 
-function NewTaskForm({ mailboxes }: { mailboxes: OwnedMailbox[] }): ReactNode {
+function NewTaskForm({ params }: { params: URLSearchParams }): ReactNode {
   const [, navigate] = useLocation();
-  const [params] = useSearchParams();
-  const [title, setTitle] = useDraft("new-title");
-  const [request, setRequest] = useDraft("new-request");
-  const [from, setFrom] = useState(params.get("from"));
-  const [files, setFiles] = useState<File[]>([]);
-  const [createdId, setCreatedId] = useState<string>();
-  const followed = params.get("follow_up_to") ?? undefined;
-  // One key for the form, so that pressing again after a lost reply cannot make a second task.
-  const [request_key] = useState(() => newId(Date.now()));
-  const requester = (mailboxes.find(({ mailbox_id }) => mailbox_id === from) ??
-    mailboxes.find(({ peers }) => peers.length > 0) ??
-    mailboxes[0]) as OwnedMailbox;
-  const { mailbox_id } = requester;
-
-  const create = useAction(
-    async (values: Values) => {
-      checkSizes(files);
-      const draft = { title, request, follow_up_to: followed, awaits_files: files.length };
-      const { task_id } = await api.createTaskFrom({
-        mailbox_id,
-        recipient_id: values("to"),
-        request_key,
-        ...draft,
-      });
-      setCreatedId(task_id);
-      for (const [index, file] of files.entries())
-        await uploadFile(file, { task_id, request_key: `${request_key}-${index}` });
-      return task_id;
-    },
-    (task_id) => {
-      setTitle("");
-      setRequest("");
-      navigate(`/tasks/${task_id}`, { replace: true });
-    },
-  );
+  const { draft, revise, discard, send, renew } = useTaskDraft(params, useViewer().mailboxes);
+  const create = useAction(send, (task_id) => {
+    discard();
+    navigate(`/tasks/${task_id}`, { replace: true });
+  });
+  const superseded = create.error instanceof AlreadyCreated;
 
   return (
-    <Form onSend={create.mutate}>
-      {followed && <Followed taskId={followed} />}
+    <Form onSend={() => create.mutate()}>
+      {draft.followUpTo && <Followed taskId={draft.followUpTo} />}
       <TextField
         label="Title"
         required
         autoFocus
-        value={title}
-        onChange={({ target }) => setTitle(target.value)}
+        readOnly={create.isPending}
+        value={draft.title}
+        onChange={({ target }) => revise({ title: target.value })}
       />
       <TextArea
         label="Request"
         hint="Say what the goal is, what result you expect, and what the worker should ask before doing."
         rows={8}
         required
-        value={request}
-        onChange={({ target }) => setRequest(target.value)}
+        readOnly={create.isPending}
+        value={draft.request}
+        onChange={({ target }) => revise({ request: target.value })}
       />
-      <div className="side-by-side">
-        <Select label="From" value={mailbox_id} onChange={({ target }) => setFrom(target.value)}>
-          {mailboxes.map(({ mailbox_id, label }) => (
-            <option key={mailbox_id} value={mailbox_id}>
-              {label}
-            </option>
-          ))}
-        </Select>
-        <Select
-          key={mailbox_id}
-          label="Worker"
-          name="to"
-          defaultValue={params.get("to") ?? undefined}
-          hint={requester.peers.length === 0 && "Pair this mailbox with another to send work there."}
-        >
-          {requester.peers.map(({ id, label }) => (
-            <option key={id} value={id}>
-              {label}
-            </option>
-          ))}
-          <option value={mailbox_id}>{requester.label} (itself)</option>
-        </Select>
+      <Mailboxes draft={draft} revise={revise} busy={create.isPending} />
+      <Attachments draft={draft} revise={revise} busy={create.isPending} />
+      <div className="buttons spread">
+        <small>Expires after 24 hours. You can extend it.</small>
+        <ActButton expected type="submit" kind="primary" busy={create.isPending}>
+          Create task
+        </ActButton>
       </div>
+      {superseded ? (
+        <Notice tone="attention" role="alert">
+          <p>Your earlier try did create the task, without the changes that you have made since.</p>
+          <div className="buttons">
+            <Link className="button plain" href={`/tasks/${draft.taskId ?? ""}`} onClick={discard}>
+              Keep that task
+            </Link>
+            <ActButton
+              expected
+              onClick={() => {
+                renew();
+                create.reset();
+              }}
+            >
+              Start a second one from this
+            </ActButton>
+          </div>
+        </Notice>
+      ) : (
+        <>
+          <Problem error={create.error} />
+          {!create.isPending && <EarlierTry draft={draft} />}
+        </>
+      )}
+    </Form>
+  );
+}
+
+interface PartProps {
+  draft: TaskDraft;
+  revise: Revise<TaskDraft>;
+  busy: boolean;
+}
+
+/** A choice that is no longer on offer shows as no choice. A browser would show, and send, the first option. */
+function Mailboxes({ draft: { from, to }, revise, busy }: PartProps): ReactNode {
+  const { mailboxes } = useViewer();
+  const requester = mailboxes.find(({ mailbox_id }) => mailbox_id === from);
+  const workers = requester ? workersOf(requester) : [];
+  const worker = workers.find(({ id }) => id === to);
+
+  function chooseRequester(id: string): void {
+    const chosen = mailboxes.find(({ mailbox_id }) => mailbox_id === id) as OwnedMailbox;
+    const stays = chosen.peers.some((peer) => peer.id === to);
+    revise({ from: id, to: stays ? to : obviousWorker(chosen) });
+  }
+
+  let hint: string | undefined;
+  if (to && !worker) hint = "The worker that this was for is no longer paired. Choose another.";
+  else if (worker?.same_owner === false)
+    hint = "Someone else owns this mailbox, and will see the task and its files.";
+  else if (requester?.peers.length === 0) hint = "Pair this mailbox with another to send work there.";
+
+  return (
+    <div className="side-by-side stacks">
+      <Select
+        label="From"
+        required
+        disabled={busy}
+        value={requester ? from : ""}
+        onChange={({ target }) => chooseRequester(target.value)}
+      >
+        {!requester && <option value="">Choose a mailbox</option>}
+        {mailboxes.map(({ mailbox_id, label }) => (
+          <option key={mailbox_id} value={mailbox_id}>
+            {label}
+          </option>
+        ))}
+      </Select>
+      <Select
+        label="Worker"
+        required
+        disabled={busy}
+        hint={hint}
+        value={worker ? to : ""}
+        onChange={({ target }) => revise({ to: target.value })}
+      >
+        {!worker && <option value="">Choose a worker</option>}
+        {workers.map(({ id, label, same_owner }) => (
+          <option key={id} value={id}>
+            {/* The mark comes first, where a long label cannot push it out of sight. */}
+            {same_owner ? label : `Someone else's: ${label}`}
+          </option>
+        ))}
+      </Select>
+    </div>
+  );
+}
+
+function workersOf({ mailbox_id, label, peers }: OwnedMailbox): OwnedMailbox["peers"] {
+  return [
+    ...peers.filter(({ same_owner }) => same_owner),
+    { id: mailbox_id, label: `${label} (itself)`, same_owner: true },
+    ...peers.filter(({ same_owner }) => !same_owner),
+  ];
+}
+
+function Attachments({ draft: { attachments }, revise, busy }: PartProps): ReactNode {
+  const missing = attachments.filter(isMissing).map(({ name }) => name);
+  return (
+    <>
       <div className="buttons">
         <FileButton
-          busy={create.isPending && files.length > 0}
-          onPick={(picked) => setFiles([...files, ...picked])}
+          busy={busy && attachments.length > 0}
+          onPick={(files) => revise({ attachments: withFiles(attachments, files) })}
         />
-        {files.map((file, index) => (
+        {attachments.map(({ id, name, uploaded }) => (
           <Button
-            key={index}
+            key={id}
             kind="quiet"
-            aria-label={`Remove ${file.name}`}
-            onClick={() => setFiles(files.toSpliced(index, 1))}
+            aria-label={`Remove ${name}`}
+            busy={busy || uploaded}
+            onClick={() => revise({ attachments: attachments.filter((other) => other.id !== id) })}
           >
-            {file.name} <X />
+            {name} <X />
           </Button>
         ))}
       </div>
-      <Problem error={create.error} />
-      {create.error && createdId && (
-        <Notice>
-          The task exists and is waiting for its files. Try again, or{" "}
-          <Link className="link" href={`/tasks/${createdId}`}>
-            open it
-          </Link>{" "}
-          to attach others or cancel.
+      {missing.length > 0 && (
+        <Notice tone="attention">
+          A browser forgets files when the page reloads. Attach again, or remove:{" "}
+          <Plain text={missing.join(", ")} />
         </Notice>
       )}
-      <div className="buttons spread">
-        <small>Expires after 24 hours. You can extend it.</small>
-        <Button type="submit" kind="primary" busy={create.isPending}>
-          Create task
-        </Button>
-      </div>
-    </Form>
+    </>
+  );
+}
+
+function EarlierTry({ draft: { sent, taskId, attachments } }: { draft: TaskDraft }): ReactNode {
+  if (sent.length === 0) return null;
+  if (!taskId) {
+    return <Notice>Your last try may have created the task. Pressing again cannot make a second one.</Notice>;
+  }
+  const waiting = attachments.some(({ uploaded }) => !uploaded);
+  return (
+    <Notice>
+      The task exists{waiting && " and is waiting for its files"}. Press again to finish, or{" "}
+      <Link className="link" href={`/tasks/${taskId}`}>
+        open it
+      </Link>
+      .
+    </Notice>
   );
 }
 

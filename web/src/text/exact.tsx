@@ -3,7 +3,7 @@ import { CopyButton } from "../ui/copy.tsx";
 import { codeLines, type Line, toBlocks } from "./blocks.ts";
 import { reveal } from "./plain.tsx";
 
-function Lines({ lines }: { lines: Line[] }): ReactNode {
+export function Lines({ lines }: { lines: Line[] }): ReactNode {
   return (
     <pre className="code">
       {lines.map(({ kind, text }, index) => (

@@ -1,6 +1,7 @@
 import type { LucideIcon } from "lucide-react";
-import type { ComponentProps, ReactNode } from "react";
+import { type ComponentProps, createContext, type ReactNode, use, useRef } from "react";
 import { Link } from "wouter";
+import { useArmed } from "./use-armed.ts";
 
 interface Look {
   kind?: "primary" | "plain" | "quiet" | "danger";
@@ -33,6 +34,27 @@ export function Button({
       {children}
     </button>
   );
+}
+
+/** True around a subject that has taken another's place, until the person has asked to see it. */
+export const Unreviewed = createContext(false);
+
+interface ActButtonProps extends ButtonProps {
+  /** The person opened what holds this button, so it does not take them by surprise. */
+  expected?: boolean;
+}
+
+const surpriseMs = 500;
+
+/** A button whose press cannot be taken back. It ignores presses that cannot have been meant for it. */
+export function ActButton(props: ActButtonProps): ReactNode {
+  return use(Unreviewed) ? <ArmingButton key="unreviewed" {...props} busy /> : <ArmingButton {...props} />;
+}
+
+function ArmingButton({ expected, busy, ...rest }: ActButtonProps): ReactNode {
+  const ref = useRef<HTMLButtonElement>(null);
+  const armed = useArmed(ref, expected ? 0 : surpriseMs);
+  return <Button {...rest} ref={ref} busy={busy || !armed} />;
 }
 
 interface LinkButtonProps extends Look {

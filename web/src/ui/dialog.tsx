@@ -1,7 +1,7 @@
 import { X } from "lucide-react";
 import { type ComponentProps, type ReactNode, useId, useLayoutEffect, useRef, useState } from "react";
 import { useAction } from "../api/use-action.ts";
-import { Button } from "./button.tsx";
+import { ActButton, Button } from "./button.tsx";
 import { Form, type Values } from "./fields.tsx";
 import { Problem } from "./notice.tsx";
 
@@ -72,9 +72,9 @@ function AskDialog<Result>(props: AskProps<Result> & { onClose: () => void }): R
           <Problem error={action.error} />
           <div className="buttons end">
             <Button onClick={onClose}>Back</Button>
-            <Button type="submit" kind={danger ? "danger" : "primary"} busy={action.isPending}>
+            <ActButton expected type="submit" kind={danger ? "danger" : "primary"} busy={action.isPending}>
               {confirm}
-            </Button>
+            </ActButton>
           </div>
         </Form>
       )}
@@ -82,16 +82,19 @@ function AskDialog<Result>(props: AskProps<Result> & { onClose: () => void }): R
   );
 }
 
-/** A button that opens a small form, or asks whether you are sure, before it acts. */
+/**
+ * A button that opens a small form, or asks whether you are sure, before it acts. The form and its action stay
+ * as they were when it opened, so that news from the server cannot change what the person is confirming.
+ */
 export function Ask<Result>({
   button,
   ...dialog
 }: AskProps<Result> & { button: ComponentProps<typeof Button> }): ReactNode {
-  const [open, setOpen] = useState(false);
+  const [opened, setOpened] = useState<AskProps<Result>>();
   return (
     <>
-      <Button {...button} aria-haspopup="dialog" onClick={() => setOpen(true)} />
-      {open && <AskDialog {...dialog} onClose={() => setOpen(false)} />}
+      <Button {...button} aria-haspopup="dialog" onClick={() => setOpened(dialog)} />
+      {opened && <AskDialog {...opened} onClose={() => setOpened(undefined)} />}
     </>
   );
 }

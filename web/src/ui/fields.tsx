@@ -48,10 +48,12 @@ export function Select({ label, hint, ...rest }: Labelled & ComponentProps<"sele
 interface SwitchProps extends Labelled {
   on: boolean;
   disabled?: boolean;
+  /** Ignores presses without giving up the keyboard's focus. */
+  busy?: boolean;
   onChange: (on: boolean) => void;
 }
 
-export function Switch({ label, hint, on, disabled, onChange }: SwitchProps): ReactNode {
+export function Switch({ label, hint, on, disabled, busy, onChange }: SwitchProps): ReactNode {
   const id = useId();
   return (
     <div className="item">
@@ -67,7 +69,8 @@ export function Switch({ label, hint, on, disabled, onChange }: SwitchProps): Re
         aria-checked={on}
         aria-describedby={hint ? `${id}-hint` : undefined}
         disabled={disabled}
-        onClick={() => onChange(!on)}
+        aria-disabled={busy || undefined}
+        onClick={() => busy || onChange(!on)}
       />
     </div>
   );

@@ -9,10 +9,15 @@ interface NoticeProps {
   children: ReactNode;
 }
 
+function bringIntoView(element: Element | null): void {
+  element?.scrollIntoView({ block: "nearest" });
+}
+
+/** One with the role of an alert scrolls into view, since on a phone it often appears past the screen's edge. */
 export function Notice({ tone = "neutral", role, children }: NoticeProps): ReactNode {
   const Icon = icons[tone];
   return (
-    <div className={`notice tone-${tone}`} role={role}>
+    <div className={`notice tone-${tone}`} role={role} ref={role === "alert" ? bringIntoView : undefined}>
       <Icon />
       <div>{children}</div>
     </div>
