@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { unlockKeyring } from "../encryption/keys.ts";
 import { Vault } from "../encryption/vault.ts";
 import { type Connection, StartError, type Transaction } from "../engines/engine.ts";
@@ -26,8 +27,11 @@ export async function upgrade(
   );
   const news = await engine
     .write((transaction) => upgradeIn(transaction, options, keepCopy))
-    .catch((error: Error) => {
+    .catch(async (error: Error) => {
       if (error instanceof StartError) throw error;
+      // The copy of an unchanged database is of no use, and may be what has filled the disk.
+      const version = opened.engine === "sqlite" && (await outdatedVersion(opened));
+      if (version) rmSync(copyBeforeUpgrade(options.data, version), { force: true });
       const { message } = error.cause instanceof Error ? error.cause : error;
       throw new StartError(`Could not upgrade the data, which is as it was: ${message}`, { cause: error });
     })
@@ -46,10 +50,13 @@ async function upgradeIn(
   if (!version) return [];
   await refuseBesideOlder(transaction);
   const vault = new Vault(await unlockKeyring(transaction, options));
+  options.notify?.(
+    `Upgrading the data from schema ${version} to ${schemaVersion}. Large data takes a while.`,
+  );
   const copy = keepCopy && transaction.engine === "sqlite" && saveCopy(options.data, version);
   const damaged = await migrate(transaction, vault, version);
   return [
-    `Upgraded the data from schema ${version} to ${schemaVersion}.` +
+    "Upgraded the data." +
       (copy ? ` The database as it was is in ${copy}. Delete that once you are sure that all is well.` : ""),
     ...damaged.map(({ message }) => `${message} It was kept as it is.`),
   ];
@@ -76,6 +83,8 @@ function olderIsRunning(): StartError {
 function saveCopy(data: string, version: number): string {
   const copy = copyBeforeUpgrade(data, version);
   try {
+    // One from an attempt that was killed takes up the room that this one needs.
+    rmSync(copy, { force: true });
     copyFile(databaseFile(data), copy);
     return copy;
   } catch (error) {
