@@ -44,11 +44,12 @@ async function hasSpaceToReclaim({ query }: Connection): Promise<boolean> {
 export async function allowReclaiming({ engine, query }: Connection, options: StoreOptions): Promise<void> {
   if (engine !== "sqlite") return;
   if ((await query("select 1 from pragma_auto_vacuum where auto_vacuum > 0", [])).rows.length > 0) return;
+  options.notify?.("Rebuilding the database once, so that deleting gives disk space back.");
   try {
     makeSelfContained(databaseFile(options.data), { vacuum: true });
   } catch (error) {
     options.notify?.(
-      `Could not rebuild the database so that deleting gives disk space back: ${(error as Error).message}. ` +
+      `Could not rebuild the database: ${(error as Error).message}. ` +
         "Nothing was lost, and the next start tries again.",
     );
   }

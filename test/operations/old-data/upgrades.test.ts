@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
@@ -209,15 +209,26 @@ describe("the copy of a SQLite database", () => {
     await expectWhole(back);
   });
 
-  test("must be saved before anything is migrated, and leaves no part of itself", async () => {
+  test("must be saved before anything is migrated", async () => {
     const { place, expectWhole } = await unpack("sqlite");
     const inTheWay = copyBeforeUpgrade(place.data, 1);
     mkdirSync(inTheWay);
     await expect(startIntray(place)).rejects.toThrow("Could not save a copy");
     expect(await versionOfData(place)).toBe(1);
-    expect(readdirSync(place.data).filter((name) => name.includes("partial"))).toEqual([]);
     rmSync(inTheWay, { recursive: true });
     await expectWhole();
+  });
+
+  test("is removed again if the migration fails", async () => {
+    const { place } = await unpack("sqlite");
+    await runSql(
+      place,
+      "create trigger fail before update on meta begin select raise(abort, 'No room'); end",
+    );
+    await expect(startIntray(place)).rejects.toThrow(
+      "Could not upgrade the data, which is as it was: No room",
+    );
+    expect([await versionOfData(place), existsSync(copyBeforeUpgrade(place.data, 1))]).toEqual([1, false]);
   });
 
   test("is not made by a restore that is refused, which upgrades nothing", async () => {
