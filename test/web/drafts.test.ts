@@ -144,6 +144,17 @@ test("an edit after a lost reply becomes a second task only on request", async (
   expect((await tasksOf(worker)).map(({ title }) => title)).toEqual(["Fix the login", "Fix the logout"]);
 });
 
+test("a draft whose task was made and then deleted can still be sent, on request", async () => {
+  const { page, owner, worker, report } = await afterLostReply();
+  const [first] = await tasksOf(worker);
+  await report(first, "reject");
+  await owner.deleteTask({ task_id: first.task_id });
+  await button(page, "Create task").tap();
+  await button(page, "Start a second one from this").tap();
+  await createAndWait(page);
+  expect(await tasksOf(worker)).toMatchObject([{ title: "Fix the login", status: "submitted" }]);
+});
+
 test("an edit after a request that never arrived is simply sent", async () => {
   const { page, worker } = await site("phone");
   await page.goto("/tasks/new");

@@ -77,6 +77,22 @@ test("a line that changed in the middle of a long proposal is shown first", asyn
   expect(await isOnScreen(changes.getByText("rm -rf"))).toBe(true);
 });
 
+test("a long proposal is shown from its start, when it arrives on a scrolled page and after a reload", async () => {
+  const { page, owner, propose, report, open } = await site("phone");
+  const task = await propose("Release", `First\n${diff}`);
+  await owner.decideApproval({ task_id: task.task_id, approval_id: task.approval.id, decision: "declined" });
+  await open(task);
+  await region(page, "Declined").getByText("+line 299").scrollIntoViewIfNeeded();
+  await report(task, "request_approval", { note: `Second\n${diff}` });
+  const start = region(page, "asks for approval").getByText("Second");
+  expect(await isOnScreen(start)).toBe(true);
+
+  await button(page, "Decline").tap({ trial: true });
+  await page.reload();
+  await button(page, "Decline").and(page.locator(":not([aria-disabled])")).waitFor();
+  expect(await isOnScreen(start)).toBe(true);
+});
+
 test("the button that shows a new proposal keeps clear of a finger at the top of the screen", async () => {
   const { page, owner, propose, report, open } = await site("phone");
   const task = await propose("Release", "Deploy to staging");

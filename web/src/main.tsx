@@ -8,6 +8,9 @@ import { applyTheme } from "./shell/theme.ts";
 
 applyTheme();
 
+// A reload must not put someone back at the buttons below a proposal that may no longer be the one that they read.
+history.scrollRestoration = "manual";
+
 createRoot(document.getElementById("root") as HTMLElement).render(
   <QueryClientProvider client={queryClient}>
     <App />

@@ -74,9 +74,9 @@ export const accountOperations = {
     route: "GET /v1/accounts",
     callers: "person",
     repeat: "reads",
-    description: "List every account. For the operator.",
+    description: "List every account, and each plan's settings. For the operator.",
     input: z.strictObject({}),
-    output: z.object({ accounts: z.array(account) }),
+    output: z.object({ accounts: z.array(account), plans: z.record(z.enum(planNames), plan) }),
   },
   invite_person: {
     route: "POST /v1/sign-up-links",

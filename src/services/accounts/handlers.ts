@@ -65,7 +65,7 @@ export const accountHandlers = {
 
   async list_accounts(services, _, { caller }) {
     await checkOperator(services, caller);
-    return { accounts: await listAccounts(services.store) };
+    return { accounts: await listAccounts(services.store), plans: services.plans };
   },
 
   async invite_person(services, _, { caller }) {

@@ -19,6 +19,6 @@ export const retry = { retries: 2 };
 
 export const api = clientOver(fetchTransport, retry);
 
-export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
+export function hasCode(error: unknown, ...codes: ErrorCode[]): error is IntrayError {
   return error instanceof IntrayError && codes.includes(error.code);
 }

@@ -1,6 +1,6 @@
 import { QueryCache, QueryClient, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { Arguments, Output } from "../../../src/contract/catalogue.ts";
-import type { OwnedMailbox } from "../../../src/contract/operations/owner.ts";
+import type { Hold, OwnedMailbox } from "../../../src/contract/operations/owner.ts";
 import type { TaskPage, TaskWithHistory } from "../../../src/contract/task.ts";
 import { api, hasCode } from "./client.ts";
 
@@ -49,6 +49,12 @@ export function useMailboxes(): UseQueryResult<OwnedMailbox[]> {
     staleTime: 5000,
     queryFn: async () => (await api.listMailboxes()).mailboxes,
   });
+}
+
+/** What waits for this person's review after a restore, if anything does. */
+export function useHold(): Hold | undefined {
+  const { data } = useQuery({ queryKey: ["hold"], staleTime: 5000, queryFn: () => api.getHold() });
+  return data?.restored_at ? data : undefined;
 }
 
 export function useTasks(filter: Arguments<"list_account_tasks">): UseQueryResult<TaskPage> {

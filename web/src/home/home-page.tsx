@@ -1,9 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { Inbox, Plus } from "lucide-react";
-import { type ReactNode, useMemo } from "react";
+import { lazy, type ReactNode, Suspense, useMemo } from "react";
 import type { TaskSummary } from "../../../src/contract/task.ts";
 import { api } from "../api/client.ts";
-import { useTasks } from "../api/queries.ts";
+import { useHold, useTasks } from "../api/queries.ts";
 import { Page } from "../shell/page.tsx";
 import { stages } from "../tasks/filters.ts";
 import { TaskRows } from "../tasks/task-rows.tsx";
@@ -14,6 +14,8 @@ import { useSteady } from "../ui/use-steady.ts";
 import { FirstSteps } from "./first-steps.tsx";
 import { type NeedsYou, useNeedsYou } from "./needs-you.ts";
 import { PasswordReset } from "./password-reset.tsx";
+
+const HoldReview = lazy(() => import("./hold.tsx"));
 
 const sectionSize = 8;
 
@@ -26,6 +28,7 @@ interface Overview {
 
 export function HomePage(): ReactNode {
   const needsYou = useNeedsYou();
+  const hold = useHold();
   const running = useTasks({ statuses: stages.running.statuses, order: "desc", limit: sectionSize });
   const queued = useTasks({ statuses: stages.waiting.statuses, order: "desc", limit: sectionSize });
   const finished = useQuery({
@@ -55,12 +58,19 @@ export function HomePage(): ReactNode {
       }
     >
       <PasswordReset />
-      {overview ? <Sections {...overview} /> : <Awaited error={error} />}
+      <Suspense>{hold && <HoldReview hold={hold} />}</Suspense>
+      {overview ? <Sections {...overview} restored={hold !== undefined} /> : <Awaited error={error} />}
     </Page>
   );
 }
 
-function Sections({ needsYou, running, queued, finished }: Overview): ReactNode {
+function Sections({
+  needsYou,
+  running,
+  queued,
+  finished,
+  restored,
+}: Overview & { restored: boolean }): ReactNode {
   if (needsYou.tasks.length + running.length + queued.length + finished.length === 0) return <FirstSteps />;
   const shown = new Set(needsYou.tasks.map(({ task_id }) => task_id));
   const notShown = ({ task_id }: TaskSummary): boolean => !shown.has(task_id);
@@ -74,9 +84,11 @@ function Sections({ needsYou, running, queued, finished }: Overview): ReactNode 
           all={needsYou.more ? "open" : undefined}
         />
       ) : (
-        <Empty icon={Inbox} title="Nothing needs you">
-          Approvals, questions and stalled work will appear here the moment that they come up.
-        </Empty>
+        !restored && (
+          <Empty icon={Inbox} title="Nothing needs you">
+            Approvals, questions and stalled work will appear here the moment that they come up.
+          </Empty>
+        )
       )}
       <Glance title="Running" tasks={running.filter(notShown)} all="running" />
       <Glance title="Not started" tasks={queued.filter(notShown)} all="waiting" />

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Download, KeyRound, Plug } from "lucide-react";
 import type { ReactNode } from "react";
-import type { CredentialFile, OwnedMailbox } from "../../../src/contract/operations/owner.ts";
+import type { Credential, CredentialFile, OwnedMailbox } from "../../../src/contract/operations/owner.ts";
 import { api } from "../api/client.ts";
 import { Plain } from "../text/plain.tsx";
 import { Button } from "../ui/button.tsx";
@@ -13,8 +13,6 @@ import { Notice } from "../ui/notice.tsx";
 import { Time } from "../ui/time.tsx";
 
 export function Credentials({ mailbox: { mailbox_id, credentials } }: { mailbox: OwnedMailbox }): ReactNode {
-  const { data } = useQuery({ queryKey: ["connectors"], queryFn: () => api.listConnectors() });
-  const connectors = new Set(data?.connectors.map(({ credential_id }) => credential_id));
   return (
     <Section
       title="Credentials"
@@ -38,34 +36,8 @@ export function Credentials({ mailbox: { mailbox_id, credentials } }: { mailbox:
     >
       <Snippet text={`intray connect --url ${location.origin}`} what="command" />
       <Items empty="No credentials yet.">
-        {credentials.map(({ credential_id, name, created_at, last_used_at }) => (
-          <Item
-            key={credential_id}
-            icon={connectors.has(credential_id) ? <Plug /> : <KeyRound />}
-            title={<Plain text={name} />}
-            detail={
-              <>
-                {connectors.has(credential_id) ? "Connector, allowed" : "Made"} <Time at={created_at} /> ·{" "}
-                {last_used_at ? (
-                  <>
-                    last used <Time at={last_used_at} />
-                  </>
-                ) : (
-                  "never used"
-                )}
-              </>
-            }
-          >
-            <Ask
-              button={{ kind: "quiet", children: "Revoke", "aria-label": `Revoke ${name}` }}
-              title={`Revoke ${name}?`}
-              confirm="Revoke"
-              danger
-              run={() => api.revokeCredential({ mailbox_id, credential_id })}
-            >
-              <p className="muted">It stops working within a second. The mailbox and its tasks stay.</p>
-            </Ask>
-          </Item>
+        {credentials.map((credential) => (
+          <CredentialItem key={credential.credential_id} mailboxId={mailbox_id} credential={credential} />
         ))}
       </Items>
       <small>
@@ -73,6 +45,45 @@ export function Credentials({ mailbox: { mailbox_id, credentials } }: { mailbox:
         there. It needs a public HTTPS address.
       </small>
     </Section>
+  );
+}
+
+interface CredentialProps {
+  mailboxId: string;
+  credential: Credential;
+}
+
+export function CredentialItem({ mailboxId: mailbox_id, credential }: CredentialProps): ReactNode {
+  const { credential_id, name, created_at, last_used_at } = credential;
+  const { data } = useQuery({ queryKey: ["connectors"], queryFn: () => api.listConnectors() });
+  const isConnector = data?.connectors.some((connector) => connector.credential_id === credential_id);
+  return (
+    <Item
+      icon={isConnector ? <Plug /> : <KeyRound />}
+      title={<Plain text={name} />}
+      detail={
+        <>
+          {isConnector ? "Connector, allowed" : "Made"} <Time at={created_at} /> ·{" "}
+          {last_used_at ? (
+            <>
+              last used <Time at={last_used_at} />
+            </>
+          ) : (
+            "never used"
+          )}
+        </>
+      }
+    >
+      <Ask
+        button={{ kind: "quiet", children: "Revoke", "aria-label": `Revoke ${name}` }}
+        title={`Revoke ${name}?`}
+        confirm="Revoke"
+        danger
+        run={() => api.revokeCredential({ mailbox_id, credential_id })}
+      >
+        <p className="muted">It stops working within a second. The mailbox and its tasks stay.</p>
+      </Ask>
+    </Item>
   );
 }
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { useViewer } from "../api/viewer.ts";
-import { formatBytes, formatCount } from "../ui/format.ts";
+import { formatBytes, formatCount, formatRetention } from "../ui/format.ts";
 import { Section } from "../ui/layout.tsx";
 
 export function Usage(): ReactNode {
@@ -8,7 +8,7 @@ export function Usage(): ReactNode {
   return (
     <Section
       title="Usage"
-      about={`Your account is on the ${plan} plan. A task counts against the account that sent it.`}
+      about={`Your account is on the ${plan} plan. A task counts against the account that sent it. ${formatRetention(limits)}`}
     >
       <div className="card figures">
         <Meter name="Tasks kept" used={usage.tasks} most={limits.tasks} format={formatCount} />

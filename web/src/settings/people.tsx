@@ -1,23 +1,16 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import type { Arguments } from "../../../src/contract/catalogue.ts";
-import type { PlanName } from "../../../src/contract/plans.ts";
 import { api } from "../api/client.ts";
-import { useAction } from "../api/use-action.ts";
 import { Snippet } from "../ui/copy.tsx";
 import { Ask } from "../ui/dialog.tsx";
-import { Choice } from "../ui/fields.tsx";
 import { formatBytes, plural } from "../ui/format.ts";
 import { Item, Section } from "../ui/layout.tsx";
 import { Loaded } from "../ui/loaded.tsx";
-import { Problem } from "../ui/notice.tsx";
 import { Time } from "../ui/time.tsx";
-
-const plans: Record<PlanName, string> = { standard: "Standard", member: "Member", max: "Max" };
+import { PlanChoice, PlanList } from "./plans.tsx";
 
 export function People(): ReactNode {
   const people = useQuery({ queryKey: ["people"], queryFn: () => api.listAccounts() });
-  const setPlan = useAction((change: Arguments<"set_plan">) => api.setPlan(change));
 
   return (
     <Section
@@ -39,32 +32,30 @@ export function People(): ReactNode {
           )}
         >
           <p className="muted">
-            You get a link to send them. Whoever opens it first can make an account on this server.
+            You get a link to send them. Whoever opens it first can make an account on this server, on the
+            Member plan.
           </p>
         </Ask>
       }
     >
       <Loaded query={people}>
-        {({ accounts }) => (
-          <div className="card">
-            {accounts.map(({ account_id, email, plan, operator, usage }) => (
-              <Item
-                key={account_id}
-                title={email}
-                detail={`${operator ? "Operator · " : ""}${plural(usage.tasks, "task")} · ${formatBytes(usage.bytes)}`}
-              >
-                <Choice
-                  label={`Plan of ${email}`}
-                  options={plans}
-                  value={plan}
-                  onChange={(plan) => setPlan.mutate({ account_id, plan })}
-                />
-              </Item>
-            ))}
-          </div>
+        {({ accounts, plans }) => (
+          <>
+            <div className="card">
+              {accounts.map((account) => (
+                <Item
+                  key={account.account_id}
+                  title={account.email}
+                  detail={`${account.operator ? "Operator · " : ""}${plural(account.usage.tasks, "task")} · ${formatBytes(account.usage.bytes)}`}
+                >
+                  <PlanChoice account={account} plans={plans} />
+                </Item>
+              ))}
+            </div>
+            <PlanList plans={plans} />
+          </>
         )}
       </Loaded>
-      <Problem error={setPlan.error} />
     </Section>
   );
 }

@@ -8,6 +8,7 @@ import { chooseTheme, chosenTheme, themes } from "../shell/theme.ts";
 import { Button } from "../ui/button.tsx";
 import { Ask } from "../ui/dialog.tsx";
 import { Choice, TextField } from "../ui/fields.tsx";
+import { formatRetention } from "../ui/format.ts";
 import { Item, Section } from "../ui/layout.tsx";
 import { Problem } from "../ui/notice.tsx";
 import { Alerts } from "./alerts.tsx";
@@ -27,7 +28,7 @@ export default function SettingsPage(): ReactNode {
           <div className="card">
             <Item
               title={account.email}
-              detail={`On the ${account.plan} plan${account.operator ? " · Operator of this server" : ""}`}
+              detail={`${account.operator ? "Operator of this server, on" : "On"} the ${account.plan} plan. ${formatRetention(account.limits)}`}
             >
               <Button icon={LogOut} busy={leave.isPending} onClick={() => leave.mutate()}>
                 Sign out

@@ -1,9 +1,11 @@
 import { ChevronRight, SearchX } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { Link } from "wouter";
+import { Link, useLocation } from "wouter";
+import { useHold } from "../api/queries.ts";
 import { useNeedsYouCount } from "../home/needs-you.ts";
 import { LinkButton } from "../ui/button.tsx";
 import { Empty } from "../ui/layout.tsx";
+import { Notice } from "../ui/notice.tsx";
 
 interface PageProps {
   title: string;
@@ -34,8 +36,26 @@ export function Page({ title, parent, width = "narrow", actions, children }: Pag
         )}
         <div className="buttons">{actions}</div>
       </header>
+      <HoldBanner />
       <div className={`page ${width}`}>{children}</div>
     </>
+  );
+}
+
+/** Leads from every other page to the home page, which has the review itself. */
+function HoldBanner(): ReactNode {
+  const [path] = useLocation();
+  const hold = useHold();
+  if (!hold || path === "/") return null;
+  return (
+    <div className="banner">
+      <Notice tone="attention">
+        Intray was restored from a backup.{" "}
+        <Link className="link" href="/">
+          {hold.tasks > 0 ? "Review and release your held tasks" : "Review your credentials"}
+        </Link>
+      </Notice>
+    </div>
   );
 }
 

@@ -4,13 +4,13 @@ import { isFinished } from "../../../src/contract/statuses.ts";
 import type { Task } from "../../../src/contract/task.ts";
 import { useViewer } from "../api/viewer.ts";
 import { CopyButton } from "../ui/copy.tsx";
+import { formatMoment } from "../ui/format.ts";
 import { Avatar } from "../ui/layout.tsx";
 import { Time } from "../ui/time.tsx";
 import { Extend } from "./steering.tsx";
 
 export function Facts({ task }: { task: Task }): ReactNode {
-  const { decides } = useViewer();
-  const { task_id, expires_at, attempt, max_attempts } = task;
+  const { task_id, expires_at, default_deadline, erases_at, attempt, max_attempts } = task;
   const finished = isFinished(task.status);
   return (
     <section className="facts" aria-label="Details">
@@ -27,10 +27,13 @@ export function Facts({ task }: { task: Task }): ReactNode {
         <Fact name={finished ? "Finished" : "Updated"}>
           <Time at={task.updated_at} />
         </Fact>
-        {expires_at && !finished && (
-          <Fact name="Expires">
-            <Time at={expires_at} />
-            {decides(task) && <Extend task={task} deadline={Date.parse(expires_at)} />}
+        {expires_at && !finished && <Deadline task={task} at={expires_at} />}
+        {erases_at && (
+          <Fact name="Kept until">
+            <time dateTime={erases_at}>
+              {formatMoment(Date.parse(erases_at))}
+              {default_deadline && !finished && " or later"}
+            </time>
           </Fact>
         )}
         {(attempt > 1 || max_attempts > 1) && (
@@ -44,6 +47,24 @@ export function Facts({ task }: { task: Task }): ReactNode {
         </Fact>
       </dl>
     </section>
+  );
+}
+
+/** A deadline that nobody chose stands still while the task waits, so a countdown would then be untrue. */
+function Deadline({ task, at }: { task: Task; at: string }): ReactNode {
+  const { decides } = useViewer();
+  return (
+    <Fact name="Expires">
+      {task.default_deadline === "paused" ? (
+        <span>Not while it waits</span>
+      ) : (
+        <span>
+          <Time at={at} />
+          {task.default_deadline && " or later"}
+        </span>
+      )}
+      {decides(task) && <Extend task={task} deadline={Date.parse(at)} />}
+    </Fact>
   );
 }
 

@@ -1,5 +1,4 @@
 import type { ComponentProps, ReactNode } from "react";
-import type { IntrayError } from "../../../src/contract/errors.ts";
 import type { Action } from "../../../src/contract/statuses.ts";
 import type { TaskWithHistory } from "../../../src/contract/task.ts";
 import { hasCode } from "../api/client.ts";
@@ -54,7 +53,7 @@ export function useReply(): Reply {
 
 /** The server's advice about revisions is written for programs. */
 function inOwnersWords(error: Error): Error {
-  if (!hasCode(error, "task_revision_conflict") || (error as IntrayError).details.field) return error;
+  if (!hasCode(error, "task_revision_conflict") || error.details.field) return error;
   return new Error("The task changed before this arrived, so nothing was done. Look at it again first.");
 }
 

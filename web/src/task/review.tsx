@@ -1,9 +1,9 @@
 import { diffLines } from "diff";
-import { type ReactNode, useMemo, useRef, useState } from "react";
+import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from "react";
 import type { TaskWithHistory } from "../../../src/contract/task.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Lines } from "../text/exact.tsx";
-import { Button, Unreviewed } from "../ui/button.tsx";
+import { Button, Locked } from "../ui/button.tsx";
 import { Section } from "../ui/layout.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Subject } from "../ui/subject.tsx";
@@ -37,6 +37,11 @@ export function CurrentPrompt({ task, children }: { task: TaskWithHistory; child
   const proposal = prompt?.approvalId && task.approval?.summary;
   const [reviewed, setReviewed] = useState<{ id: string; proposal?: string; earlierProposal?: string }>();
   const ref = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    // The first prompt needs no review, but on a page that is scrolled down it must not show only its end.
+    const box = reviewed?.id === id && ref.current?.getBoundingClientRect();
+    if (box && box.top < 0 && box.bottom > 0) ref.current?.scrollIntoView({ block: "start" });
+  }, [id, reviewed?.id]);
   if (!id) return null;
   if (!reviewed) setReviewed({ id, proposal });
 
@@ -54,7 +59,7 @@ export function CurrentPrompt({ task, children }: { task: TaskWithHistory; child
       <div ref={ref} className="prompt stack" tabIndex={-1}>
         {words && <ReviewBar {...words} onReview={review} />}
         {proposal && earlierProposal && <Differences before={earlierProposal} after={proposal} />}
-        <Unreviewed value={words !== undefined}>{children}</Unreviewed>
+        <Locked value={words !== undefined || task.held === true}>{children}</Locked>
       </div>
     </Subject>
   );

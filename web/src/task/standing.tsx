@@ -46,6 +46,24 @@ export function Stalled({ task }: { task: Task }): ReactNode {
   }
 }
 
+/** What the server's own trouble means for this task. */
+export function Warnings({ task }: { task: Task }): ReactNode {
+  const { decides } = useViewer();
+  return (
+    <>
+      {task.held && (
+        <Notice tone="attention">
+          This task may have been done since the backup was made. It can be cancelled, but cannot go on until{" "}
+          {decides(task) ? "you release it" : "its owner releases it"}.
+        </Notice>
+      )}
+      {task.damaged && (
+        <Notice tone="bad">Some of this task's text is damaged in the database, and cannot be shown.</Notice>
+      )}
+    </>
+  );
+}
+
 /** What has gone wrong or is taking long, if anything. */
 export function Standing({ task }: { task: Task }): ReactNode {
   const { nameOf } = useViewer();

@@ -6,6 +6,7 @@ import { api } from "../api/client.ts";
 import { Ask } from "../ui/dialog.tsx";
 import { Select } from "../ui/fields.tsx";
 import { formatMoment } from "../ui/format.ts";
+import { Notice } from "../ui/notice.tsx";
 import { ReplyField, useReply } from "./reply.tsx";
 
 /** For the actions that a busy worker's progress is no reason to refuse. */
@@ -84,7 +85,13 @@ const extensions = { "1 hour": HOUR, "1 day": DAY, "3 days": 3 * DAY };
 /** Allows for this device's clock running ahead of the server's. */
 const clockMargin = 5 * MINUTE;
 
-export function Extend({ task: { task_id }, deadline }: { task: Task; deadline: number }): ReactNode {
+export function Extend({
+  task: { task_id, default_deadline },
+  deadline,
+}: {
+  task: Task;
+  deadline: number;
+}): ReactNode {
   const latest = Date.now() + limits.longestDeadline - clockMargin;
   if (deadline + HOUR > latest) return null;
   const fitting = Object.entries(extensions).filter(([, extra]) => deadline + extra <= latest);
@@ -106,6 +113,12 @@ export function Extend({ task: { task_id }, deadline }: { task: Task; deadline: 
         ))}
         <option value="">As much as allowed (7 days from now)</option>
       </Select>
+      {default_deadline && (
+        <Notice tone="attention">
+          The present deadline stands still while the task waits for you or for another task. The one that you
+          choose is fixed, and passes even then.
+        </Notice>
+      )}
     </Ask>
   );
 }

@@ -15,6 +15,7 @@ import { useSteady } from "../ui/use-steady.ts";
 import { Chain } from "./chain.tsx";
 import { Request, Result } from "./content.tsx";
 import { Decided, Decision } from "./decision.tsx";
+import { Delete } from "./delete.tsx";
 import { Facts } from "./facts.tsx";
 import { Files } from "./files.tsx";
 import { Inputs } from "./inputs.tsx";
@@ -22,7 +23,7 @@ import { canCancel, cancellationId, promptOf } from "./prompt.ts";
 import { Question } from "./question.tsx";
 import { UnsentReplies } from "./reply.tsx";
 import { CurrentPrompt } from "./review.tsx";
-import { Stalled, Standing } from "./standing.tsx";
+import { Stalled, Standing, Warnings } from "./standing.tsx";
 import { Cancel } from "./steering.tsx";
 import { Timeline } from "./timeline.tsx";
 
@@ -34,9 +35,7 @@ export function TaskPage({ taskId }: { taskId: string }): ReactNode {
   const task = useSteady(query.data);
 
   if (hasCode(query.error, "task_not_found", "invalid_argument")) {
-    return (
-      <NotFound what="task" why="It may belong to another account, or have been erased after its deadline." />
-    );
+    return <NotFound what="task" why="It may belong to another account, or have been deleted." />;
   }
   if (!task) {
     return (
@@ -50,6 +49,7 @@ export function TaskPage({ taskId }: { taskId: string }): ReactNode {
       <div className="task steady">
         <div className="sections">
           <Heading task={task} />
+          <Warnings task={task} />
           <Standing task={task} />
           {task.status === "completed" && <Result task={task} />}
           <Exchange task={task} />
@@ -86,7 +86,13 @@ function Exchange({ task }: { task: TaskWithHistory }): ReactNode {
 }
 
 function Actions({ task }: { task: TaskWithHistory }): ReactNode {
-  if (isFinished(task.status)) return <FollowUp task={task} />;
+  if (isFinished(task.status))
+    return (
+      <>
+        <Delete task={task} />
+        <FollowUp task={task} />
+      </>
+    );
   return (
     canCancel(task) && (
       <Subject id={cancellationId}>

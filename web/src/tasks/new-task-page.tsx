@@ -78,18 +78,25 @@ function NewTaskForm({ params }: { params: URLSearchParams }): ReactNode {
       <Mailboxes draft={draft} revise={revise} busy={create.isPending} />
       <Attachments draft={draft} revise={revise} busy={create.isPending} />
       <div className="buttons spread">
-        <small>Expires after 24 hours. You can extend it.</small>
+        <small>Expires after 24 hours, not counting waits for you.</small>
         <ActButton expected type="submit" kind="primary" busy={create.isPending}>
           Create task
         </ActButton>
       </div>
       {superseded ? (
         <Notice tone="attention" role="alert">
-          <p>Your earlier try did create the task, without the changes that you have made since.</p>
+          <p>
+            Your earlier try did create the task,{" "}
+            {draft.taskId
+              ? "without the changes that you have made since."
+              : "which may have been deleted since."}
+          </p>
           <div className="buttons">
-            <Link className="button plain" href={`/tasks/${draft.taskId ?? ""}`} onClick={discard}>
-              Keep that task
-            </Link>
+            {draft.taskId && (
+              <Link className="button plain" href={`/tasks/${draft.taskId}`} onClick={discard}>
+                Keep that task
+              </Link>
+            )}
             <ActButton
               expected
               onClick={() => {

@@ -15,6 +15,6 @@ const complaints: Partial<Record<Status, string>> = {
 export function silenceOf(task: TaskSummary, now: number): string | undefined {
   const complaint = complaints[task.status];
   const quiet = now - Date.parse(task.updated_at);
-  if (!complaint || task.lease_expires_at || quiet < longSilence) return undefined;
+  if (!complaint || task.held || task.lease_expires_at || quiet < longSilence) return undefined;
   return `${complaint} for ${formatDuration(quiet)}`;
 }

@@ -60,8 +60,13 @@ export function StatusIcon({ status, progress = 0 }: { status: Status; progress?
   );
 }
 
-export function StatusLabel({ task }: { task: Pick<TaskSummary, "status" | "requester_id"> }): ReactNode {
+export function StatusLabel({
+  task,
+}: {
+  task: Pick<TaskSummary, "status" | "requester_id" | "held">;
+}): ReactNode {
   const { decides } = useViewer();
+  if (task.held) return <span className="badge tone-attention">Held after a restore</span>;
   const someoneElses = task.status === "awaiting_approval" && !decides(task);
   return (
     <span className={`badge tone-${looks[task.status].tone}`}>

@@ -67,7 +67,7 @@ function blankDraft(params: URLSearchParams, mailboxes: OwnedMailbox[]): TaskDra
   return { title: "", request: "", from, to, followUpTo, attachments: [], key: newId(Date.now()), sent: [] };
 }
 
-/** The draft's key was spent on an earlier version of it, whose reply was lost. */
+/** The draft's key was spent on an earlier version of it, whose reply was lost, or on a task that is now deleted. */
 export class AlreadyCreated extends Error {}
 
 interface TaskDraftControls {
@@ -132,10 +132,15 @@ async function create(draft: TaskDraft, revise: Revise<TaskDraft>): Promise<stri
     return task_id;
   } catch (error) {
     if (!hasCode(error, "unavailable")) revise({ sent: draft.sent });
-    if (!hasCode(error, "idempotency_conflict")) throw error;
-    revise({ taskId: draft.taskId ?? (await findCreated(others)) });
+    if (!isSpentKey(error)) throw error;
+    revise({ taskId: await findCreated(others) });
     throw new AlreadyCreated();
   }
+}
+
+/** The key made a task from other text, or one that has been deleted. A missing task to follow up names its field. */
+function isSpentKey(error: unknown): boolean {
+  return hasCode(error, "idempotency_conflict") || (hasCode(error, "task_not_found") && !error.details.field);
 }
 
 /** The key is spent, so sending these again creates nothing. The one that spent it is answered with its task. */
@@ -144,7 +149,7 @@ async function findCreated(orders: Order[]): Promise<string | undefined> {
     try {
       return (await api.createTaskFrom(order)).task_id;
     } catch (error) {
-      if (!hasCode(error, "idempotency_conflict")) throw error;
+      if (!isSpentKey(error)) throw error;
     }
   }
   return undefined;

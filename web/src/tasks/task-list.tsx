@@ -59,7 +59,7 @@ function NoTasks({ filtered }: { filtered: boolean }): ReactNode {
       title="No tasks match"
       action={<LinkButton href="/tasks">Show all tasks</LinkButton>}
     >
-      Nothing fits these filters. A task is erased seven days after its deadline.
+      Nothing fits these filters.
     </Empty>
   ) : (
     <Empty

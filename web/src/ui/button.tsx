@@ -36,8 +36,8 @@ export function Button({
   );
 }
 
-/** True around a subject that has taken another's place, until the person has asked to see it. */
-export const Unreviewed = createContext(false);
+/** True around a subject that cannot be acted on yet, such as a proposal that the person has not asked to see. */
+export const Locked = createContext(false);
 
 interface ActButtonProps extends ButtonProps {
   /** The person opened what holds this button, so it does not take them by surprise. */
@@ -48,7 +48,11 @@ const surpriseMs = 500;
 
 /** A button whose press cannot be taken back. It ignores presses that cannot have been meant for it. */
 export function ActButton(props: ActButtonProps): ReactNode {
-  return use(Unreviewed) ? <ArmingButton key="unreviewed" {...props} busy /> : <ArmingButton {...props} />;
+  return use(Locked) && !props.expected ? (
+    <ArmingButton key="locked" {...props} busy />
+  ) : (
+    <ArmingButton {...props} />
+  );
 }
 
 function ArmingButton({ expected, busy, ...rest }: ActButtonProps): ReactNode {

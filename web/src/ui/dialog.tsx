@@ -48,7 +48,7 @@ interface AskProps<Result> {
   children?: ReactNode;
 }
 
-function AskDialog<Result>(props: AskProps<Result> & { onClose: () => void }): ReactNode {
+export function AskDialog<Result>(props: AskProps<Result> & { onClose: () => void }): ReactNode {
   const { title, confirm, danger, run, onDone, outcome, onClose, children } = props;
   const action = useAction(run, (result) => {
     if (!outcome) onClose();

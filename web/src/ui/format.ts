@@ -1,4 +1,5 @@
 import { DAY, HOUR, MINUTE, SECOND } from "../../../src/contract/limits.ts";
+import type { Plan } from "../../../src/contract/plans.ts";
 
 export function formatCount(count: number): string {
   return count.toLocaleString("en");
@@ -25,6 +26,12 @@ export function formatRelative(time: number, now: number): string {
   const distance = Math.abs(now - time);
   if (distance < MINUTE) return "just now";
   return time < now ? `${formatDuration(distance)} ago` : `in ${formatDuration(distance)}`;
+}
+
+export function formatRetention({ retention_days }: Plan): string {
+  return retention_days === null
+    ? "Tasks are kept until they are deleted."
+    : `Tasks are erased ${plural(retention_days, "day")} after their deadline.`;
 }
 
 const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
