@@ -1,8 +1,8 @@
 import { createECDH, randomBytes } from "node:crypto";
 import { decrypt } from "http_ece";
 import { describe, expect, test } from "vitest";
-import { performAs } from "../../src/services/perform.ts";
-import { settled } from "../outbox/support.ts";
+import { performAs } from "../../src/services/calls/perform.ts";
+import { untilIdle } from "../deliveries/support.ts";
 import { signedInVisitor } from "../sign-in/visitor.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { ask, button, enter, inspect, region, screenNames, see, site, violations } from "./site.ts";
@@ -82,7 +82,7 @@ describe("push on a phone", () => {
     await see(page, "(this device)");
     async function isAlerted() {
       await propose("Secret title", "Secret proposal");
-      await settled(intray);
+      await untilIdle(intray);
       return receiver.posts.splice(0).length > 0;
     }
     const isSubscribed = () => page.evaluate(() => Boolean(localStorage.subscribed));
