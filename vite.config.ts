@@ -1,13 +1,12 @@
 import { defineConfig } from "vite";
 import { inlineRoutes } from "./build/inline-routes.ts";
-import { lazyBuiltins } from "./build/lazy-builtins.ts";
 
 /**
  * Builds the command and the client; the website has its own configuration in `web/`. The two are built
  * apart, so that an agent's task command loads one file and nothing from node_modules.
  */
 export default defineConfig({
-  plugins: [inlineRoutes(), lazyBuiltins()],
+  plugins: [inlineRoutes()],
   build: { target: "node20.19" },
   environments: {
     command: {

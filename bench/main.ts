@@ -5,6 +5,7 @@ import { Argument, Command } from "commander";
 import { findPostgres, findProgram, installPackages } from "../test/support/system.ts";
 import { onPostgres, onSqlite } from "./comparisons/lifecycles.ts";
 import { overA2a, overMcp } from "./comparisons/protocols.ts";
+import { fairness } from "./measures/fairness.ts";
 import { footprint } from "./measures/footprint.ts";
 import { everyOperation } from "./measures/operations.ts";
 import { atScale } from "./measures/scale.ts";
@@ -24,6 +25,7 @@ const sections: Record<string, (settings: Settings) => Promise<Section>> = {
   operations: everyOperation,
   scale: atScale,
   workflows,
+  fairness,
   webhooks: webhookDelay,
   worker: automaticWorker,
 };

@@ -2,10 +2,9 @@ import { createClient } from "../../src/client/index.ts";
 import type { CredentialFile } from "../../src/contract/operations/owner.ts";
 import { createLog } from "../../src/server/log.ts";
 import { performAs } from "../../src/services/calls/perform.ts";
-import { Services } from "../../src/services/services.ts";
+import { Runtime } from "../../src/services/runtime.ts";
 import { createTask } from "../../src/services/tasks/create.ts";
 import { commandTask } from "../../src/services/tasks/writes.ts";
-import { openStore } from "../../src/store/store.ts";
 import { request, result } from "../drivers/driver.ts";
 import { medianTimes, rounded, times } from "../support/numbers.ts";
 import { atMost, type Section } from "../support/report.ts";
@@ -18,7 +17,7 @@ async function fill(
   tasks: number,
   mailboxes: number,
 ): Promise<string[]> {
-  const services = new Services(await openStore({ data }), { url: "", log: createLog() });
+  const services = await Runtime.open({ data, log: createLog() });
   const [requester, worker] = await Promise.all(
     credentials.map(({ token }) => services.agents.byToken(token)),
   );

@@ -34,14 +34,17 @@ export async function workflows(): Promise<Section> {
 
   async function release(dependents: number): Promise<number> {
     const { task_id } = await send();
-    const [last] = (await Promise.all(times(dependents, () => send([task_id])))).reverse();
+    const made = await Promise.all(times(dependents, () => send([task_id])));
+    const last = made
+      .map((task) => task.task_id)
+      .sort()
+      .at(-1) as string;
     await worker.updateTask({ task_id, revision: 1, action: "start" });
-    const time = await milliseconds(() =>
-      worker.updateTask({ task_id, revision: 2, action: "complete", result }),
-    );
-    if ((await worker.getTask({ task_id: last.task_id })).status !== "submitted")
-      throw new Error("A dependent is still blocked");
-    return time;
+    return milliseconds(async () => {
+      await worker.updateTask({ task_id, revision: 2, action: "complete", result });
+      const { status } = await worker.getTask({ task_id: last, after_revision: 1, wait_seconds: 50 });
+      if (status !== "submitted") throw new Error("A dependent is still blocked");
+    });
   }
   const releases = [];
   for (const count of [100, 1000, 5000])

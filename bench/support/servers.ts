@@ -35,12 +35,13 @@ export interface Intray {
 
 export interface IntraySettings {
   database?: string;
+  nodeFlags?: string[];
   /** Runs before the server starts. */
   fill?(data: string, requester: CredentialFile, worker: CredentialFile): Promise<void>;
 }
 
 /** The built server with its defaults, and two paired mailboxes. */
-export async function startIntray({ database, fill }: IntraySettings = {}): Promise<Intray> {
+export async function startIntray({ database, fill, nodeFlags = [] }: IntraySettings = {}): Promise<Intray> {
   const folder = scratchFolder();
   const data = join(folder, "data");
   const store = ["--data", data, ...(database ? ["--database", database] : [])];
@@ -64,6 +65,7 @@ export async function startIntray({ database, fill }: IntraySettings = {}): Prom
   const launched = performance.now();
   const server = launch(node, [
     ...flags,
+    ...nodeFlags,
     intrayCommand,
     "serve",
     ...store,
@@ -128,10 +130,13 @@ export async function startRedis(): Promise<{ port: number; pid: number }> {
   return { port, pid: redis.pid as number };
 }
 
-export async function startDatabase(): Promise<{ url: string; pid: number }> {
+/** `delay` adds that many milliseconds to each round trip. */
+export async function startDatabase({ delay = 0 } = {}): Promise<{ url: string; pid: number }> {
   const postgres = await startPostgres({ shared_buffers: "512MB", max_wal_size: "4GB" });
   afterwards(() => postgres.remove());
-  return { url: postgres.url, pid: postgres.pid() };
+  const url = new URL(postgres.url);
+  if (delay > 0) url.port = new URL((await startPeer("relay", { to: Number(url.port), delay })).url).port;
+  return { url: url.href, pid: postgres.pid() };
 }
 
 /** One of the servers in `peers/`. */

@@ -15,7 +15,7 @@ export function savedCredentials(): string[] {
   return names.filter((name) => name.endsWith(".json")).map((name) => intrayHome("mailboxes", name));
 }
 
-/** No file is the default: agents share a machine, and one must never act as another by accident. */
+/** There is no default file, because agents share a machine and one must never act as another by accident. */
 export async function readCredential(file: string | undefined): Promise<Credential> {
   if (!file) {
     const saved = savedCredentials().join(", ");

@@ -46,7 +46,7 @@ export function credentialFlag(): Option {
 
 export type Declarations = Record<string, (command: Command) => unknown>;
 
-/** Declaring every command would be a tenth of a short run, so when some are named, the rest are skipped. */
+/** Declaring every command takes a tenth of a short run's time, so only those named in the arguments are declared. */
 export function addCommands(parent: Command, declarations: Declarations): Command {
   const all = Object.entries(declarations);
   const named = all.filter(([name]) => process.argv.includes(name, 2));

@@ -5,7 +5,7 @@ import { packing } from "./packing.ts";
 
 export { type ErrorCode, IntrayError } from "../contract/errors.ts";
 export type { Mailbox, Message } from "../contract/operations/mailbox.ts";
-export type { QueueRecord } from "../contract/operations/queue.ts";
+export type { QueueRecord } from "../contract/operations/profile-queues.ts";
 export type { Artifact, Part } from "../contract/parts.ts";
 export { isFinished, type State, type Status } from "../contract/statuses.ts";
 export type { Approval, Task, TaskEvent, TaskFile, TaskSummary, TaskWithHistory } from "../contract/task.ts";

@@ -7,7 +7,7 @@ export type Open = (
   extraHeaders?: Record<string, string | number>,
 ) => { sent: ClientRequest; reply: Promise<IncomingMessage> };
 
-/** `node:http` rather than `fetch`, which is slower to load and several times dearer for each call. */
+/** It uses `node:http`, because `fetch` is slower to load and takes several times the CPU for each call. */
 export function opener(url: string, headers: Record<string, string>): Open {
   const base = new URL(url);
   // Not imported: on Node 22 and later, importing node:http also loads all of fetch.

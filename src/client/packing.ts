@@ -40,7 +40,10 @@ export function packing(transport: Transport): Send {
     calls.forEach(({ name, args, resolve, reject }, index) => {
       const reply = replies[index] as Fields;
       // A failed task has an error too, among its other fields.
-      if (reply.error && !reply.task_id) reject(errorIn(reply as unknown as ErrorBody));
+      const refusal = reply.error && !reply.task_id ? (reply as unknown as ErrorBody) : undefined;
+      // Its reply was too large for the pack. Sending it again is safe, since every call here can be repeated.
+      if (refusal?.error.field === "calls") resolve(alone(name, args));
+      else if (refusal) reject(errorIn(refusal));
       // Nothing waits in a pack, so a claim that found no task does its waiting alone.
       else resolve(reply.task === null && args.wait_seconds ? alone(name, args) : reply);
     });

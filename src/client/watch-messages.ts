@@ -17,7 +17,7 @@ export interface WatchOptions extends CallOptions {
   onHistoryLost?(): void;
 }
 
-/** The server sends a heartbeat three times in this. */
+/** The server sends three heartbeats in this time, so a stream that is silent for longer is dead. */
 const silenceAllowed = 45 * SECOND;
 const longestPause = 5 * SECOND;
 

@@ -2,11 +2,11 @@ import type { z } from "zod";
 import type { Operation } from "./operation.ts";
 import { accountOperations } from "./operations/accounts.ts";
 import { cardOperations } from "./operations/cards.ts";
+import { deliveryOperations } from "./operations/deliveries.ts";
 import { mailboxOperations } from "./operations/mailbox.ts";
-import { outboxOperations } from "./operations/outbox.ts";
 import { ownerOperations } from "./operations/owner.ts";
 import { packOperations } from "./operations/packs.ts";
-import { queueOperations } from "./operations/queue.ts";
+import { queueOperations } from "./operations/profile-queues.ts";
 import { signInOperations } from "./operations/sign-in.ts";
 import { taskOperations } from "./operations/tasks.ts";
 
@@ -16,7 +16,7 @@ export type Catalogue = typeof mailboxOperations &
   typeof ownerOperations &
   typeof accountOperations &
   typeof signInOperations &
-  typeof outboxOperations &
+  typeof deliveryOperations &
   typeof cardOperations &
   typeof packOperations;
 
@@ -28,7 +28,7 @@ export const catalogue: Catalogue = {
   ...ownerOperations,
   ...accountOperations,
   ...signInOperations,
-  ...outboxOperations,
+  ...deliveryOperations,
   ...cardOperations,
   ...packOperations,
 };

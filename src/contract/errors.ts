@@ -66,6 +66,11 @@ export function unavailable(cause: string): IntrayError {
   return new IntrayError("unavailable", `${cause} Try again with the same request key.`, { retry_after: 1 });
 }
 
-export function isOutage(error: unknown): error is IntrayError {
+export function isOutage(error: unknown): boolean {
   return error instanceof IntrayError && error.code === "unavailable";
+}
+
+/** A reason not to start, worded for the operator. */
+export class StartError extends Error {
+  override readonly name = "StartError";
 }

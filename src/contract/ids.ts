@@ -17,7 +17,7 @@ export function idPrefix(time: number): string {
  */
 export function newId(now: number): string {
   origin ||= randomHex(5);
-  // The counter never starts again, because callers do not come in order: a batch keeps the time that it began.
+  // The counter is never reset, because `now` can go back between calls: a batch keeps the time when it began.
   return idPrefix(now) + (counter++).toString(16).padStart(10, "0") + origin;
 }
 

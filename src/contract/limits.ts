@@ -34,13 +34,26 @@ export const limits = {
   activityDays: 30,
   dependencies: 50,
   dependents: 10_000,
-  /** Levels of subtasks below the task that began a tree, and tasks in the whole tree. */
+  /** The most levels of subtasks below a tree's first task, and the most tasks in a whole tree. */
   treeDepth: 5,
   treeSize: 100,
   fileBytes: 100 * MiB,
   fileNameCharacters: 255,
   filesPerTask: 50,
   callsInPack: 32,
+  /** A page of tasks ends early rather than pass this size, and so do the replies in one pack. */
+  pageBytes: 2 * MiB,
+  packReplyBytes: 8 * MiB,
+  /** What one account's agents may have open at once on one server. Its owner has as much again. */
+  openRequests: 8000,
+  openWaits: 5000,
+  openTransfers: 64,
+  /** How many bytes of an account's requests, and of its replies, a server holds at once. The rest wait their turn. */
+  requestBytesAtOnce: 16 * MiB,
+  replyBytesAtOnce: 16 * MiB,
+  /** A connection that sends or takes no bytes for this long, in the middle of a body, is closed. */
+  stalledFor: MINUTE,
+  invitationsPerMinute: 600,
   reservedRevisions: 4,
   defaultDeadline: DAY,
   longestDeadline: 7 * DAY,

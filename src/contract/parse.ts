@@ -27,7 +27,7 @@ export function parse<Schema extends z.ZodType>(schema: Schema, sent: unknown): 
   const parsed = schema.safeParse(tidy(inputJsonSchema(schema), sent ?? {}), { error: explain });
   if (parsed.success) return parsed.data;
 
-  // A misspelt name also shows up as a missing field, and the misspelling is the more useful news.
+  // A misspelt name also shows up as a missing field, and it helps more to report the misspelling.
   const { issues } = parsed.error;
   const issue = (issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0]) as z.core.$ZodIssue;
   const unknownKey = issue.code === "unrecognized_keys" ? issue.keys[0]?.slice(0, 100) : undefined;

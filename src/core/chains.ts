@@ -99,8 +99,19 @@ export function outcomeRevision({ status, revision, contentRevision }: Task): nu
   return status === "completed" && contentRevision === revision ? revision : 0;
 }
 
+/** What a finished task means to the tasks that depend on it: why they fail, or what they are given. */
+export type Ending = { failure: string } | Required<Omit<Dependency, "id">>;
+
+export function endingOf(task: Task): Ending {
+  const failure = shortfall(task);
+  return failure
+    ? { failure }
+    : { outcome: outcomeRevision(task), bytes: Math.min(task.bytes, limits.resultBytes) };
+}
+
 function asDependency(task: Task): Dependency {
-  return shortfall(task) ? { id: task.id } : { id: task.id, outcome: outcomeRevision(task) };
+  const ending = endingOf(task);
+  return "failure" in ending ? { id: task.id } : { id: task.id, ...ending };
 }
 
 /** The dependencies whose outcomes a task may see: all of them once all have completed, and none before. */
@@ -114,17 +125,21 @@ export function isReady(task: Task): boolean {
   return sent.length >= awaitsFiles && metDependencies(task).length === dependencies.length;
 }
 
-export function dependencyFailed(id: string, reason: string): Command {
-  return { action: "dependency_failed", note: `Task ${id}, which this one depends on, ${reason}.` };
-}
-
-/** What the end of a dependency does to a blocked task: a command that fails it, or a note that it is met. */
-export function settle(before: Task, ended: Task, time: Time): Command | Change {
-  const reason = shortfall(ended);
-  if (reason) return dependencyFailed(ended.id, reason);
-  const dependencies = before.dependencies?.map((other) =>
-    other.id === ended.id ? asDependency(ended) : other,
-  );
+/**
+ * What the end of a dependency does to a task: a command that fails it, or a note that the dependency is met.
+ * Undefined if the task is not waiting for that one.
+ */
+export function applyEnding(
+  before: Task,
+  id: string,
+  ending: Ending,
+  time: Time,
+): Command | Change | undefined {
+  const awaited = before.dependencies?.find((one) => one.id === id && one.outcome === undefined);
+  if (before.status !== "blocked" || !awaited) return undefined;
+  if ("failure" in ending)
+    return { action: "dependency_failed", note: `Task ${id}, which this one depends on, ${ending.failure}.` };
+  const dependencies = before.dependencies?.map((one) => (one === awaited ? { id, ...ending } : one));
   return { before, task: withDeadlineClock({ ...before, dependencies }, time) };
 }
 

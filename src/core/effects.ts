@@ -67,7 +67,7 @@ function nextApproval(
   return { ...approval, status, note, decided: { revision: revision + 1, at } };
 }
 
-/** The clock runs only while the worker is expected to be working, and each of its writes rewinds it. */
+/** A lease runs only while the worker is expected to be working, and each of the worker's writes renews it. */
 export function nextLease({ lease }: Task, { command, to, role, time }: Step): Task["lease"] {
   const seconds = command.leaseSeconds ?? lease?.seconds;
   if (seconds === undefined) return undefined;

@@ -52,6 +52,8 @@ export interface Dependency {
   id: string;
   /** Set once it has completed: the revision whose content holds its result and files, or 0 if it left none. */
   outcome?: number;
+  /** About how large that outcome is, at most. Schema 1 did not record it. */
+  bytes?: number;
 }
 
 /** Where a subtask stands in its tree. */

@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import { StartError } from "../store/engines/engine.ts";
+import { StartError } from "../contract/errors.ts";
 import { defaultHost } from "./options.ts";
 
 /** Those of the Fetch standard's bad ports that need no privilege. Browsers and MCP clients will not call them. */

@@ -1,10 +1,10 @@
-import type { ServiceOptions } from "../services/services.ts";
-import type { StoreOptions } from "../store/store.ts";
+import type { RuntimeOptions } from "../services/runtime.ts";
 
 export const defaultHost = "127.0.0.1";
 export const defaultPort = 7411;
 
-export interface ServerOptions extends Omit<StoreOptions, "exclusive" | "notify">, Partial<ServiceOptions> {
+export interface ServerOptions extends Omit<RuntimeOptions, "exclusive" | "log"> {
+  log?: RuntimeOptions["log"];
   host?: string;
   /** 0 picks a free one. */
   port?: number;

@@ -15,7 +15,7 @@ export function statusText(status: Status, note: string | undefined, url: string
 export function presentNote({ status, approval, question, error, note }: Task): string | undefined {
   if (status === "awaiting_approval") return approval?.summary;
   if (status === "awaiting_input") return question?.text;
-  // An answer or a decision is the requester's side speaking, and no news to it.
+  // The requester's side wrote the answer or the decision, so its note is not repeated back to it.
   const echoes = status === "working" && (note === question?.answer || note === approval?.note);
   return echoes ? undefined : (error?.message ?? note);
 }

@@ -1,4 +1,5 @@
-import { type Engine, StartError, type Transaction } from "./engines/engine.ts";
+import { StartError } from "../contract/errors.ts";
+import type { Engine, Transaction } from "./engines/engine.ts";
 import { countProcesses } from "./engines/postgres-locks.ts";
 import { FolderInUse, openEngine, type StoreOptions } from "./location.ts";
 import { ensureSchema } from "./migrations/index.ts";

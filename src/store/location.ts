@@ -1,7 +1,8 @@
 import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { StartError } from "../contract/errors.ts";
 import type { KeySource } from "./encryption/keys.ts";
-import { type Engine, type Purpose, StartError } from "./engines/engine.ts";
+import type { Engine, Purpose } from "./engines/engine.ts";
 import { lockFolder, openSqlite } from "./engines/sqlite.ts";
 import { schemaVersion } from "./schema/version.ts";
 

@@ -11,8 +11,13 @@ import { upgrade } from "./migrations/upgrade.ts";
 
 export { databaseFile, type StoreOptions };
 
-export interface Store extends Engine {
+/** What the services are given. It cannot write, so every write has to go through the commit queue. */
+export interface Store extends Connection {
   vault: Vault;
+  notices: Engine["notices"];
+}
+
+export interface OpenStore extends Store, Engine {
   /**
    * Aborts when the data's schema or key turns out to have changed, with a reason worded for the operator.
    * Every write is refused from then on.
@@ -20,7 +25,7 @@ export interface Store extends Engine {
   outdated: AbortSignal;
 }
 
-/** The files that give away stored content, or let their writer act as the operator. */
+/** The files that reveal stored content to whoever reads them, or make whoever writes them the operator. */
 export function secretFiles(options: StoreOptions): string[] {
   const database = databaseFile(options.data);
   const copies = copiesBeforeUpgrades(options.data);
@@ -35,7 +40,7 @@ export async function versionOfData(options: StoreOptions): Promise<number | und
 }
 
 /** Opens the database, brings its schema up to date and unlocks its content. */
-export async function openStore(options: StoreOptions): Promise<Store> {
+export async function openStore(options: StoreOptions): Promise<OpenStore> {
   const engine = await openEngine(options);
   try {
     await upgrade(engine, options);

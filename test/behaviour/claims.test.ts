@@ -53,7 +53,7 @@ onEachEngine(() => {
     expect((await Promise.all(claims)).sort()).toEqual(sent.map(({ task_id }) => task_id).sort());
   });
 
-  test("a repeated key gives the same task, but a key that found nothing is not spent", async (team) => {
+  test("a repeated key gives the same task, but a key that found nothing is still unused", async (team) => {
     const claim = () => team.worker.claimTask({ request_key: "next" });
     expect(await claim()).toEqual({ task: null });
     const [{ task_id }] = [await sendTask(team), await sendTask(team)];

@@ -61,7 +61,7 @@ onEachEngine(() => {
       .selectFrom("tasks")
       .select("id")
       .where("worker_id", "=", worker.id);
-    expect(await stored.where("status", "=", "expired").execute()).toEqual([{ id: tasks[0].task_id }]);
+    expect(await stored.where("status", "=", "expired").execute()).toEqual([]);
   });
 
   test("the owner can extend a deadline, to at most 7 days from now", async (team) => {

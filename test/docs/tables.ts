@@ -3,6 +3,7 @@ import { inputJsonSchema } from "../../src/contract/parse.ts";
 import { defaultPlans } from "../../src/contract/plans.ts";
 import { states, statusTable, unfinishedStatuses } from "../../src/contract/statuses.ts";
 import { lifecycle, transitions } from "../../src/core/transitions.ts";
+import { mostWaitingInLane } from "../../src/store/commits/commit-queue.ts";
 import { everyOperation } from "../behaviour/support/samples.ts";
 
 const code = (text) => `\`${text}\``;
@@ -111,6 +112,20 @@ export const docTables = {
         "A page",
         `${limits.taskPage} tasks, ${number(limits.queuePage)} of a queue, ${limits.messagePage} messages, ${limits.historyPage} events`,
       ],
+      ["A page of tasks, which ends early with a cursor", size(limits.pageBytes)],
+      ["The replies in one pack", size(limits.packReplyBytes)],
+    ],
+  ),
+  capacity: table(
+    ["At once", "At most", "Past that"],
+    [
+      ["Open requests", number(limits.openRequests), "`rate_limited`"],
+      ["Waits and streams", number(limits.openWaits), "`rate_limited`"],
+      ["Uploads and downloads", number(limits.openTransfers), "`rate_limited`"],
+      ["Writes that are waiting to commit", number(mostWaitingInLane), "`unavailable`"],
+      ["Bytes of large requests", size(limits.requestBytesAtOnce), "They wait their turn"],
+      ["Bytes of large replies", size(limits.replyBytesAtOnce), "They wait their turn"],
+      ["Invitations in a minute", number(limits.invitationsPerMinute), "`rate_limited`"],
     ],
   ),
   plans: table(

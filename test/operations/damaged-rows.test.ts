@@ -51,6 +51,12 @@ describe.each(engines)("a damaged row on %s", (engine) => {
     await intray.advance(DAY);
     expect(errorsIn(intray)).toMatchObject([{ table: "tasks", key: [damaged.task_id] }]);
     expect((await fetch(`${intray.url}/healthz`)).status).toBe(200);
+
+    const { task_id } = damaged;
+    expect(await refused((await intray.person()).deleteTask({ task_id }))).toBe("task_not_found");
+    await people.owner.deleteTask({ task_id });
+    expect(await refused(reread(people, damaged))).toBe("task_not_found");
+    expect((await people.owner.getAccount()).usage.tasks).toBe(2);
   });
 
   test("at the head of a queue is passed over, whether it is the record or the request", async () => {

@@ -1,6 +1,6 @@
 import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
-import { mostWaitingWrites } from "../../src/store/commits/commit-queue.ts";
+import { mostWaitingInLane } from "../../src/store/commits/commit-queue.ts";
 import { readMeta } from "../../src/store/meta.ts";
 import { databaseFile } from "../../src/store/store.ts";
 import { engines, startIntray, team } from "../support/intray.ts";
@@ -84,25 +84,22 @@ test("while nothing can be written, an overdue task still reads, /healthz fails,
   expect((await requester.getTask({ task_id: leased.task_id })).status).toBe("working");
 });
 
-test("a full commit queue answers 503 at once, and drains", async () => {
+test("an account with too many writes waiting gets 503 at once, and no other does", async () => {
   const people = await team();
   const { intray } = people;
+  const other = await intray.mailbox(await intray.person());
+  await intray.services.sweeper.stop();
   const release = holdWriteLock(intray);
-  const waiting = [];
-  const fill = () => {
-    while (intray.services.commits.waiting < mostWaitingWrites) {
-      waiting.push(intray.services.commits.submit({ run: async () => {} }));
-    }
-  };
-  fill();
-  await new Promise(setImmediate);
-  fill();
+  const idle = { lane: people.owner.id, run: async () => {} };
+  const waiting = Array.from({ length: mostWaitingInLane }, () => intray.services.commits.submit(idle));
   expect(await refusal(sendTask(people))).toMatchObject({
     code: "unavailable",
     message: expect.stringContaining("too many writes"),
     retry_after: 1,
   });
+  const others = sendTask({ requester: other, worker: other });
   release();
+  expect(await others).toMatchObject({ status: "submitted" });
   await Promise.all(waiting);
   expect(await sendTask(people)).toMatchObject({ status: "submitted" });
 });

@@ -73,7 +73,7 @@ test("the fullest log is JSON, with routes and no content or secrets", async () 
   }
 });
 
-describe("strangers", () => {
+describe("unauthenticated callers", () => {
   const from = (address, token = "wrong") => ({ "x-forwarded-for": address, ...bearer(token) });
 
   /** A clock that stands still, so that a used-up allowance stays used up. */

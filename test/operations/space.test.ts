@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { MiB } from "../../src/contract/limits.ts";
-import { reclaimSpace } from "../../src/store/engines/sqlite-space.ts";
+import { emptyJournal, reclaimSpace } from "../../src/store/engines/sqlite-space.ts";
 import { databaseFile } from "../../src/store/store.ts";
 import { startIntray } from "../support/intray.ts";
 import { unpack } from "./old-data/samples.ts";
@@ -32,9 +32,11 @@ test.each([
 
 test("space is reclaimed a little at a time", async () => {
   const intray = await startIntray();
+  await intray.services.sweeper.stop();
   await fillAndDelete(intray);
   const before = sizeOf(intray);
-  expect(await reclaimSpace(intray.services.store)).toBe(true);
+  await intray.services.store.write(reclaimSpace);
+  await emptyJournal(intray.services.store);
   expect(sizeOf(intray)).toBeLessThan(before);
   expect(sizeOf(intray)).toBeGreaterThan(before - 5 * MiB);
 });

@@ -127,9 +127,10 @@ describe.each(engines)("OAuth on %s", (engine) => {
   });
 
   test("a grant that was never collected is cleared away, and its app stays registered", async () => {
-    const { app, visitor, owner, requester, url } = await withApp({ engine });
+    const { intray, app, visitor, owner, requester, url } = await withApp({ engine });
     await app.code(visitor, requester);
     expect((await owner.listConnectors()).connectors).toHaveLength(1);
+    await intray.advance(12 * MINUTE);
     pass(11 * MINUTE);
     await app.authorize(visitor);
     expect((await owner.listConnectors()).connectors).toEqual([]);

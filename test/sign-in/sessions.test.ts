@@ -54,14 +54,18 @@ describe.each(engines)("sessions on %s", (engine) => {
 
   test("a sign-in neither joins nor is undone by a transaction of ours", async () => {
     const { intray, owner } = await twoBrowsers(engine);
-    const { store } = intray.services;
+    const { commits } = intray.services;
     const visitor = newVisitor(intray.url);
-    const write = vi.spyOn(store, "write");
+    const submit = vi.spyOn(commits, "submit");
     let signingIn: Promise<unknown> | undefined;
-    const failing = store.write(async () => {
-      signingIn = visitor.signIn(owner);
-      await vi.waitFor(() => expect(write.mock.calls.length).toBeGreaterThan(1), { timeout: 10_000 });
-      throw new Error("Rolled back");
+    const failing = commits.submit({
+      lane: "test",
+      async run() {
+        signingIn ??= visitor.signIn(owner);
+        const lanes = () => submit.mock.calls.map(([{ lane }]) => lane);
+        await vi.waitFor(() => expect(lanes()).toContain("unauthenticated"), { timeout: 10_000 });
+        throw new Error("Rolled back");
+      },
     });
     await expect(failing).rejects.toThrow("Rolled back");
     await signingIn;
@@ -72,14 +76,13 @@ describe.each(engines)("sessions on %s", (engine) => {
 test("a sign-in with the old password does not slip past a reset", async () => {
   const { intray, owner } = await twoBrowsers("sqlite");
   const { services } = intray;
-  const { write } = services.store;
+  const submit = services.commits.submit.bind(services.commits);
   // The reset comes after the password's check, and before the session's write.
-  const held = vi.spyOn(services.store, "write").mockImplementation(async (work) => {
-    if (new Error().stack.includes("sign-in/database")) {
-      held.mockRestore();
-      await resetSignIn(services, { email: owner.email, password: "a new password" });
-    }
-    return write(work);
+  const held = vi.spyOn(services.commits, "submit").mockImplementation(async (write) => {
+    if (write.lane !== "unauthenticated") return submit(write);
+    held.mockRestore();
+    await resetSignIn(services, { email: owner.email, password: "a new password" });
+    return submit(write);
   });
   const visitor = newVisitor(intray.url);
   expect((await visitor.signIn(owner)).body.error.message).toContain("just been changed");

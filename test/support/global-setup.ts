@@ -16,7 +16,10 @@ export default async function setUp({ provide }) {
   if (skipped.length > 0 && process.env.CI) throw new Error(skipped.join("\n"));
 
   // These tests never crash PostgreSQL, so it need not sync. Those that do start their own.
-  const postgres = findPostgres() ? await startPostgres({ fsync: "off" }) : undefined;
+  const postgres =
+    findPostgres() && !process.env.INTRAY_TEST_SQLITE_ONLY
+      ? await startPostgres({ fsync: "off" })
+      : undefined;
   provide("postgres", postgres?.url);
   return async () => {
     await postgres?.remove();

@@ -1,6 +1,6 @@
 import { lazy, type ReactNode, Suspense } from "react";
 import { Route, Switch } from "wouter";
-import { Doorway } from "./access/doorway.tsx";
+import { SignInLayout } from "./access/sign-in-layout.tsx";
 import { SignedIn } from "./access/signed-in.tsx";
 import { HomePage } from "./home/home-page.tsx";
 import { NotFound } from "./shell/page.tsx";
@@ -21,14 +21,14 @@ const MailboxPage = lazy(() => import("./mailboxes/mailbox-page.tsx"));
 const SettingsPage = lazy(() => import("./settings/settings-page.tsx"));
 
 const crashed = (
-  <Doorway
+  <SignInLayout
     title="This page did not load"
     about="Intray may have been updated or be out of reach. Nothing was lost."
   >
     <Button kind="primary" onClick={() => location.reload()}>
       Reload
     </Button>
-  </Doorway>
+  </SignInLayout>
 );
 
 export function App(): ReactNode {

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { createLog } from "../../server/log.ts";
-import { Services } from "../../services/services.ts";
-import { readMeta } from "../../store/meta.ts";
-import { openStore, type StoreOptions, secretFiles, versionOfData } from "../../store/store.ts";
+import { Runtime } from "../../services/runtime.ts";
+import type { Services } from "../../services/services.ts";
+import { type StoreOptions, secretFiles, versionOfData } from "../../store/store.ts";
 import { hideFromAgents } from "../../worker/local-secrets.ts";
 import { defaultUrl, storeOptions } from "../flags.ts";
 import { currentData } from "../moved-data.ts";
@@ -27,13 +27,8 @@ export async function withServices<Result>(
   work: (services: Services) => Promise<Result>,
   { create = false } = {},
 ): Promise<Result> {
-  const store = await openStore(create ? currentData(command) : await existingData(command));
-  const url = (await readMeta(store, "url")) ?? defaultUrl;
-  const services = new Services(store, { url, log: createLog("warn") });
-  try {
-    await services.clock.load();
-    return await work(services);
-  } finally {
-    await services.close();
-  }
+  const data = create ? currentData(command) : await existingData(command);
+  const runtime = await Runtime.open({ ...data, log: createLog("warn") });
+  runtime.url ||= defaultUrl;
+  return work(runtime).finally(() => runtime.close());
 }

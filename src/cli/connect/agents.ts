@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { MINUTE } from "../../contract/limits.ts";
 import { shellLine } from "../terminal/text.ts";
-import type { AgentName } from "./commands.ts";
+import type { AgentName } from "./agent-names.ts";
 import { addEntry, type Entry, entryText } from "./settings-file.ts";
 
 /** How one agent learns of Intray. It holds the credential file's path, never the token. */

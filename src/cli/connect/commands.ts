@@ -1,10 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { actionsOf, credentialFlag, defaultUrl, setting } from "../flags.ts";
 import { examples } from "../terminal/output.ts";
-
-export const agentNames = ["codex", "claude", "opencode", "gemini"] as const;
-
-export type AgentName = (typeof agentNames)[number];
+import { agentNames } from "./agent-names.ts";
 
 export function addConnectCommand(connect: Command): void {
   connect

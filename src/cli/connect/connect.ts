@@ -15,8 +15,8 @@ import { mistake } from "../terminal/failure.ts";
 import { printsJson, show, tell } from "../terminal/output.ts";
 import { answerTo } from "../terminal/questions.ts";
 import { indent, safe, safeLine, shellLine } from "../terminal/text.ts";
+import { type AgentName, agentNames } from "./agent-names.ts";
 import { agents, type Registration } from "./agents.ts";
-import { type AgentName, agentNames } from "./commands.ts";
 import { connectInBrowser } from "./device-code.ts";
 
 interface Flags {

@@ -62,7 +62,8 @@ async function* checkRows(store: Store, options: StoreOptions): AsyncGenerator<F
   yield* damaged.map(problem);
   yield warning(
     "Intray keeps a damaged row as it is, and goes on without it. Check the disk. To read what the row held, " +
-      "restore a backup from before the damage into another folder, with `intray admin restore`.",
+      "restore a backup from before the damage into another folder, with `intray admin restore`. " +
+      "The owner of a damaged task can then remove it with delete_task.",
   );
 }
 

@@ -14,7 +14,7 @@ import { checkCredential, checkServer } from "./remote.ts";
 
 interface Subject {
   subject: string;
-  /** Ends by throwing if it meets a problem that it cannot look past. */
+  /** Throws if it finds a problem that prevents any further check. */
   check(): AsyncIterable<Finding>;
 }
 

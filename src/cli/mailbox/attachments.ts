@@ -26,7 +26,7 @@ export async function sha256Of(path: string): Promise<string> {
   return hash.digest("hex");
 }
 
-/** Files to send, all found to be fit before anything is changed on the server. */
+/** Files to send. All are checked before anything is changed on the server. */
 export class Attachments {
   private constructor(private readonly files: Attachment[]) {}
 

@@ -60,7 +60,7 @@ function choose(files: TaskFile[], names: string[]): TaskFile[] {
   return names.length === 0 ? files : files.filter((file) => names.some((name) => answersTo(file, name)));
 }
 
-/** The server refuses names that could choose a path, but this disk is not the server's to protect. */
+/** The server refuses names that could choose a path, but this machine must not have to trust it for that. */
 function plainName(name: string): string {
   return name.replace(/[/\\:\p{Cc}]|^\.+$/gu, "_");
 }

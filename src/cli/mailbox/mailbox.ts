@@ -34,7 +34,7 @@ export async function idOf(client: Client, name: string): Promise<string> {
 
 export type Labels = (id: string) => string;
 
-/** Names mailboxes for people. A program gets ids, and is spared the request. */
+/** Looks up mailboxes' labels for a person to read. Output for a program shows ids, and skips the request. */
 export async function labelsFor(client: Client): Promise<Labels> {
   const known = printsJson() ? [] : await knownMailboxes(client).catch(() => []);
   return (id) => known.find((mailbox) => mailbox.id === id)?.label ?? id;

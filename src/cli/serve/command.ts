@@ -2,19 +2,9 @@ import { type Command, InvalidArgumentError } from "commander";
 import { defaultHost, defaultPort } from "../../server/options.ts";
 import { addStoreFlags, listed, setting, wholeNumber } from "../flags.ts";
 import { examples } from "../terminal/output.ts";
+import type { ServeFlags } from "./serve.ts";
 
 const logLevels = ["debug", "info", "warn", "error", "silent"];
-
-export interface ServeFlags {
-  host: string;
-  port: number;
-  url?: string;
-  trustProxy?: string[];
-  allowWebhookOrigin?: string[];
-  plans?: string;
-  metricsToken?: string;
-  logLevel: string;
-}
 
 export function addServeCommand(serve: Command): void {
   addStoreFlags(serve.description("run the server"))

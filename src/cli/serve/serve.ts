@@ -14,7 +14,17 @@ import { aborted, stopSignal } from "../signals.ts";
 import { mistake } from "../terminal/failure.ts";
 import { paint, print, printsJson, toJson } from "../terminal/output.ts";
 import { lines } from "../terminal/text.ts";
-import type { ServeFlags } from "./command.ts";
+
+export interface ServeFlags {
+  host: string;
+  port: number;
+  url?: string;
+  trustProxy?: string[];
+  allowWebhookOrigin?: string[];
+  plans?: string;
+  metricsToken?: string;
+  logLevel: string;
+}
 
 export async function serve(flags: ServeFlags, command: Command): Promise<void> {
   const store = currentData(command);
@@ -35,7 +45,7 @@ export async function serve(flags: ServeFlags, command: Command): Promise<void> 
   hideFromAgents(secretFiles(store));
   // One line, so that a script can read it while the server goes on.
   print(printsJson() ? toJson({ url, port, setup_url: setupUrl }, 0) : welcome(url, store, setupUrl));
-  const { outdated } = services.store;
+  const { outdated } = services;
   await Promise.race([aborted(stopping), aborted(outdated)]);
   await close();
   if (outdated.aborted) throw mistake(`The server has stopped. ${outdated.reason}`);

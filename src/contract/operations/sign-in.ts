@@ -64,7 +64,7 @@ const connectionOperations = {
 const options = z.object({ options: z.record(z.string(), z.unknown()) });
 const assertion = field.anyObject.describe("A passkey's answer to challenge_passkey.");
 
-/** Either will do, but only the assertion while the account requires a passkey. */
+/** A password or a passkey's assertion. While the account requires a passkey, only the assertion is accepted. */
 const proof = { password: z.string().max(128).optional(), assertion: assertion.optional() };
 
 const origin = z.string().describe("The one origin at which passkeys work.");

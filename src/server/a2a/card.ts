@@ -29,7 +29,7 @@ export function agentCard({ name, description, skills, revision, url }: Card, ve
     securityRequirements: [{ schemes: { mailbox: { list: [] } } }],
     defaultInputModes: modes,
     defaultOutputModes: modes,
-    // Nor a skill without a tag.
+    // A2A allows no skill without a tag.
     skills: (skills.length > 0 ? skills : [anyTask]).map((skill) =>
       skill.tags.length > 0 ? skill : { ...skill, tags: [skill.id] },
     ),

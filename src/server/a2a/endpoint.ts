@@ -9,10 +9,10 @@ import type { Site } from "../site.ts";
 import type { Binding } from "./binding.ts";
 import { agentCard } from "./card.ts";
 import { failureOf } from "./errors.ts";
-import type { MethodName, Pushes } from "./index.ts";
 import { jsonRpc } from "./json-rpc.ts";
-import type { Stream } from "./methods.ts";
+import type { MethodName, Stream } from "./methods.ts";
 import { rest } from "./rest.ts";
+import type { Pushes } from "./scope.ts";
 import type { Version } from "./wire.ts";
 
 export { postsFor } from "./push.ts";

@@ -3,6 +3,7 @@ import { MiB } from "../../contract/limits.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import type { Task } from "../../core/task.ts";
 import { readHistory, watchTask } from "../../services/tasks/reads.ts";
+import { viewBytes } from "../../services/tasks/views.ts";
 import { heartbeatSeconds } from "../http/event-stream.ts";
 import type { Scope } from "./scope.ts";
 import { artifactUpdates, type Detail, taskView, updatesOf } from "./views.ts";
@@ -27,6 +28,7 @@ export async function* follow(
   const endsAt = (task: Task): boolean => isFinished(task.status) || !!pauses?.(task);
   let seen = first.revision;
   let final = endsAt(first);
+  await call.share.reserve(viewBytes(first));
   const includeArtifacts = first.artifactBytes <= artifactBytesAtOnce;
   yield { body: { task: await taskView(services, first, { ...detail, includeArtifacts }) }, final };
   if (!includeArtifacts)
@@ -46,6 +48,7 @@ export async function* follow(
       yield;
       continue;
     }
+    await call.share.reserve(viewBytes(task));
     const last = Math.min(task.revision, seen + eventsAtOnce);
     for (const event of await readHistory(services, task, seen + 1, last)) {
       final = event.revision === task.revision && endsAt(task);

@@ -1,11 +1,9 @@
 import type { HTTPMethods } from "fastify";
 import { TaskWebhooks } from "../../services/deliveries/task-webhooks.ts";
-import { lazily, type Site } from "../site.ts";
-import type { methods } from "./methods.ts";
-import type { PushSettings } from "./push.ts";
-
-export type MethodName = keyof typeof methods;
-export type Pushes = TaskWebhooks<PushSettings>;
+import { lazily } from "../lazily.ts";
+import type { Site } from "../site.ts";
+import type { MethodName } from "./methods.ts";
+import type { Pushes } from "./scope.ts";
 
 const agent = "/a2a/:mailbox(^[0-9a-fA-F]{32})";
 const task = "/tasks/:id(^[^:]+)";

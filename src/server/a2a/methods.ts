@@ -4,16 +4,16 @@ import { MiB } from "../../contract/limits.ts";
 import { parse } from "../../contract/parse.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import { stateOf, type Task } from "../../core/task.ts";
-import { stillMatching, watchTask } from "../../services/tasks/reads.ts";
+import { pageOfRecentTasks, stillMatching, watchTask } from "../../services/tasks/reads.ts";
+import { viewBytes } from "../../services/tasks/views.ts";
 import { commandTask } from "../../services/tasks/writes.ts";
-import { recentTasks } from "../../store/tasks/recent-tasks.ts";
 import { ifStateForbids } from "./errors.ts";
 import { type Beat, follow } from "./follow.ts";
-import { getPush, listPushes, setPush, type TaskPushConfig } from "./push.ts";
-import { requests } from "./requests.ts";
+import { getPush, listPushes, setPush } from "./push.ts";
+import { requests, type TaskPushConfig } from "./requests.ts";
 import { type Scope, taskInScope } from "./scope.ts";
 import { receive } from "./send.ts";
-import { taskView } from "./views.ts";
+import { type Detail, taskView } from "./views.ts";
 import type * as wire from "./wire.ts";
 
 /** Node's clients give up on a silent call after 300 s, and would then never learn the task's id. */
@@ -35,6 +35,11 @@ async function waitUntil(
   return isOver(task) ? task : watchTask(services, call, { id: task.id, seconds, isNews: isOver });
 }
 
+async function replyWith({ services, call }: Scope, task: Task, detail?: Detail): Promise<wire.Task> {
+  await call.share.reserve(viewBytes(task));
+  return taskView(services, task, detail);
+}
+
 function needsItsRequester(task: Task): boolean {
   return isFinished(task.status) || stateOf(task).endsWith("-required");
 }
@@ -53,13 +58,16 @@ export const methods = {
   async SendMessage(scope, params): Promise<{ task: wire.Task }> {
     const send = parse(requests.send, params);
     const { returnImmediately, historyLength } = send.configuration ?? {};
+    // Refused now if at all, because after the task is made its sender must learn the id.
+    if (!returnImmediately) scope.call.share.count("waits");
     const sent = await receive(scope, send);
     const task = returnImmediately ? sent : await waitUntil(scope, sent, blockingSeconds, needsItsRequester);
-    return { task: await taskView(scope.services, task, { historyLength }) };
+    return { task: await replyWith(scope, task, { historyLength }) };
   },
 
   async SendStreamingMessage(scope, params): Promise<Stream> {
     const send = parse(requests.send, params);
+    scope.call.share.count("waits");
     return follow(scope, await receive(scope, send), {
       historyLength: send.configuration?.historyLength,
       // The sender answers with a new message and its stream. An approval needs none, so the stream stays.
@@ -69,6 +77,7 @@ export const methods = {
 
   async SubscribeToTask(scope, params): Promise<Stream> {
     const task = await taskInScope(scope, parse(requests.task, params).id);
+    scope.call.share.count("waits");
     if (!isFinished(task.status)) return follow(scope, task, {});
     throw new UnsupportedOperationError(
       `This task is ${task.status}, so there is nothing to follow. Get it instead.`,
@@ -77,7 +86,7 @@ export const methods = {
 
   async GetTask(scope, params): Promise<wire.Task> {
     const { id, historyLength } = parse(requests.task, params);
-    return taskView(scope.services, await taskInScope(scope, id), { historyLength });
+    return replyWith(scope, await taskInScope(scope, id), { historyLength });
   },
 
   async ListTasks({ services, call, mailboxId }, params) {
@@ -86,18 +95,19 @@ export const methods = {
       params,
     );
     const [updatedAt, id] = pageToken?.split("-") ?? [];
-    const { found, total } = await recentTasks(services.store, {
+    const { found, more, total } = await pageOfRecentTasks(services, call, {
       workerId: mailboxId,
       requesterId: call.caller.id === mailboxId ? undefined : call.caller.id,
       contextId,
       state: status,
       since: statusTimestampAfter,
       before: id ? { updatedAt: Number(updatedAt), id } : undefined,
-      limit: pageSize + 1,
+      limit: pageSize,
     });
-    const wanted = found.slice(0, pageSize);
-    const page = detail.includeArtifacts || detail.historyLength > 0 ? asManyAsFit(wanted) : wanted;
-    const last = page.length < found.length ? page.at(-1) : undefined;
+    const withTexts = detail.includeArtifacts || detail.historyLength > 0;
+    const page = withTexts ? asManyAsFit(found) : found;
+    if (withTexts) await call.share.reserve(page.reduce((bytes, task) => bytes + task.bytes, 0));
+    const last = more || page.length < found.length ? page.at(-1) : undefined;
     return {
       tasks: await Promise.all(
         stillMatching(services, page, { state: status }).map((task) => taskView(services, task, detail)),
@@ -116,10 +126,7 @@ export const methods = {
       taskId,
       command: { action: "cancel" },
     }).catch(ifStateForbids(TaskNotCancelableError));
-    return taskView(
-      services,
-      await waitUntil(scope, task, cancelSeconds, ({ status }) => isFinished(status)),
-    );
+    return replyWith(scope, await waitUntil(scope, task, cancelSeconds, ({ status }) => isFinished(status)));
   },
 
   async CreateTaskPushNotificationConfig(scope, params): Promise<TaskPushConfig> {
@@ -146,3 +153,5 @@ export const methods = {
     throw new UnsupportedOperationError("This agent has one card, at .well-known/agent-card.json.");
   },
 } satisfies Record<string, Method>;
+
+export type MethodName = keyof typeof methods;

@@ -2,7 +2,7 @@ import { invalidArgument } from "../../contract/errors.ts";
 import { isObject } from "../../contract/json.ts";
 import type { Artifact, Part } from "../../contract/parts.ts";
 import { states } from "../../contract/statuses.ts";
-import type { TaskPushConfig } from "./push.ts";
+import type { TaskPushConfig } from "./requests.ts";
 import { stateNames } from "./views.ts";
 import type * as wire from "./wire.ts";
 

@@ -3,17 +3,9 @@ import { isFinished } from "../../contract/statuses.ts";
 import type { Task, TaskEvent } from "../../core/task.ts";
 import type { Services } from "../../services/services.ts";
 import { olderTask } from "./older.ts";
-import type { PushConfig } from "./requests.ts";
-import { type Scope, taskInScope } from "./scope.ts";
+import type { PushConfig, TaskPushConfig } from "./requests.ts";
+import { type PushSettings, type Scope, taskInScope } from "./scope.ts";
 import { taskView, updatesOf } from "./views.ts";
-import type { Version } from "./wire.ts";
-
-/** What is kept with a webhook, beside its name and address. */
-export interface PushSettings extends Pick<PushConfig, "token" | "authentication"> {
-  version: Version;
-}
-
-export type TaskPushConfig = PushConfig & { taskId: string };
 
 /** `afterRevision` is for a config that came with a message, and must miss nothing that followed it. */
 export async function setPush(

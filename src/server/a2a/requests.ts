@@ -15,7 +15,7 @@ function standardBase64(raw: unknown): unknown {
   return raw.replaceAll("-", "+").replaceAll("_", "/") + padding;
 }
 
-/** Opaque to `parse`, whose forgiveness would take empty data or an empty file for an omitted one. */
+/** Hidden from `parse`, which treats empty values as omitted and so would drop empty data or an empty file. */
 const sentPart = field.anyObject
   .transform(({ text, data, url, raw, filename, mediaType, metadata }): unknown => ({
     text: text ?? undefined,
@@ -38,7 +38,7 @@ const parts = z
     `may hold at most ${limits.requestBytes / KiB} KiB of text. Send the rest as a file`,
   );
 
-/** Any text, since an id that could not be ours is just one more that is not found. */
+/** Any text is accepted, so that a malformed id gets the same "not found" as an unknown one. */
 const taskId = z.string().trim().toLowerCase();
 const name = field.characters(limits.titleCharacters);
 const historyLength = field.count.optional();
@@ -107,3 +107,5 @@ export const requests = {
 };
 
 export type Request<Name extends keyof typeof requests> = z.output<(typeof requests)[Name]>;
+
+export type TaskPushConfig = PushConfig & { taskId: string };

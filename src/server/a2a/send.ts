@@ -7,8 +7,8 @@ import { textOf } from "../../core/content.ts";
 import type { Task } from "../../core/task.ts";
 import { createTask } from "../../services/tasks/create.ts";
 import { resultText } from "../../services/tasks/views.ts";
-import { commandTask, currentTask, type Outcome, requestKey } from "../../services/tasks/writes.ts";
-import type { RequestKey } from "../../store/tasks/events.ts";
+import type { RequestKey } from "../../services/tasks/writes.ts";
+import { commandTask, currentTask, keyOfRequest, type Outcome } from "../../services/tasks/writes.ts";
 import { ifStateForbids } from "./errors.ts";
 import { setPush } from "./push.ts";
 import type { Request } from "./requests.ts";
@@ -23,7 +23,7 @@ function titleOf(parts: Part[]): string {
   return firstLine ?? parts.find(({ filename }) => filename)?.filename ?? "Request without text";
 }
 
-function create(scope: Scope, { message, metadata }: Send, spent: RequestKey): Promise<Outcome> {
+function create(scope: Scope, { message, metadata }: Send, key: RequestKey): Promise<Outcome> {
   const { caller } = scope.call;
   const { parts, messageId, contextId } = message;
   const details = {
@@ -36,7 +36,7 @@ function create(scope: Scope, { message, metadata }: Send, spent: RequestKey): P
     requester: caller,
     workerId: scope.mailboxId,
     draft: { title: titleOf(parts), input: parts, details },
-    spent,
+    key,
   });
 }
 
@@ -49,14 +49,14 @@ function answerIn(parts: Part[]): string {
   throw invalidArgument("message.parts", `may hold at most ${limits.noteBytes / KiB} KiB in an answer.`);
 }
 
-function answer(scope: Scope, taskId: string, { message }: Send, spent: RequestKey): Promise<Outcome> {
+function answer(scope: Scope, taskId: string, { message }: Send, key: RequestKey): Promise<Outcome> {
   const { caller } = scope.call;
   return commandTask(scope.services, {
     actor: caller,
     taskId: checkTaskId(taskId),
     command: { action: "answer", note: answerIn(message.parts) },
-    spent,
-    async find(batch, id) {
+    key,
+    async load(batch, id) {
       const task = inScope(scope, await currentTask(batch, id));
       if (!canRead(caller, task)) throw taskNotFound();
       if (message.contextId === undefined || message.contextId === contextOf(task)) return task;
@@ -78,13 +78,13 @@ export async function receive(scope: Scope, send: Send): Promise<Task> {
   if (push) pushes.check(push.url);
 
   // A client may send one message to several agents, and means a task for each.
-  const spent = requestKey(services, call.caller, `a2a ${mailboxId} ${message.messageId}`, [
+  const key = keyOfRequest(services, call.caller, `a2a ${mailboxId} ${message.messageId}`, [
     message,
     metadata,
   ]);
   const { task, appliedRevision } = await (message.taskId
-    ? answer(scope, message.taskId, send, spent)
-    : create(scope, send, spent));
+    ? answer(scope, message.taskId, send, key)
+    : create(scope, send, key));
   // Named after the revision, so that a retry sets the same config again rather than a second one.
   if (push)
     await setPush(

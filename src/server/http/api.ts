@@ -4,7 +4,8 @@ import { invalidArgument } from "../../contract/errors.ts";
 import type { Route } from "../../contract/operation.ts";
 import { routes } from "../../contract/routes.ts";
 import { perform } from "../../services/calls/perform.ts";
-import { lazily, type Site } from "../site.ts";
+import { lazily } from "../lazily.ts";
+import type { Site } from "../site.ts";
 import { callOf, objectBody } from "./calls.ts";
 
 /** A route for each operation in the catalogue. */

@@ -53,7 +53,7 @@ export function inOurWords(error: unknown): unknown {
   );
 }
 
-/** Monitors call each server by a name of its own. One of these tells nothing, and the other needs a token. */
+/** Monitors may use any host name for these, which is safe: /healthz reveals nothing, and /metrics needs a token. */
 const monitored = ["/healthz", "/metrics"];
 
 /** Stops another site's pages from using a visitor's browser to reach us, by DNS rebinding or directly. */

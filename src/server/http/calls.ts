@@ -4,13 +4,47 @@ import { IntrayError } from "../../contract/errors.ts";
 import { isObject, nestsDeeperThan, readJson } from "../../contract/json.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Agent, Call, Caller } from "../../services/calls/call.ts";
+import type { RequestShare, Share } from "../../services/calls/capacity.ts";
+import { openShare } from "../../services/calls/perform.ts";
 import type { Site } from "../site.ts";
+
+declare module "fastify" {
+  interface FastifyRequest {
+    share: RequestShare | null;
+  }
+}
+
+function onceOver({ socket }: FastifyRequest, response: ServerResponse, callback: () => void): void {
+  if (response.destroyed || socket.destroyed) queueMicrotask(callback);
+  response.once("close", callback);
+  // A pipelined reply that is still waiting for its turn on the socket is not told when the socket closes.
+  if (response.socket) return;
+  socket.setMaxListeners(0).once("close", callback);
+  response.once("close", () => socket.off("close", callback));
+}
+
+/** The request's share of the server, which lasts until its reply has been sent or its connection is lost. */
+export function shareOf(
+  { services }: Site,
+  request: FastifyRequest,
+  { raw: response }: FastifyReply,
+  caller?: Caller,
+): RequestShare {
+  if (!request.share) {
+    const share = openShare(services, caller);
+    onceOver(request, response, () => share.end());
+    request.share = share;
+  }
+  if (request.body instanceof Uint8Array) request.share.bodyBytes = request.body.length;
+  return request.share;
+}
 
 class HttpCall<Who> implements Call<Who> {
   #hungUp?: AbortController;
 
   constructor(
     readonly caller: Who,
+    readonly share: Share,
     readonly reauthenticate: () => Promise<unknown>,
     private readonly response: ServerResponse,
   ) {}
@@ -36,7 +70,8 @@ export async function agentCall(
   if (!token)
     throw new IntrayError("unauthenticated", "Send a mailbox's token as Authorization: Bearer TOKEN.");
   const authenticate = (): Promise<Agent> => site.signIn.agentOf(token);
-  return new HttpCall(await authenticate(), authenticate, reply.raw);
+  const agent = await authenticate();
+  return new HttpCall(agent, shareOf(site, request, reply, agent), authenticate, reply.raw);
 }
 
 /** A call from an agent, a person or nobody. A token wins over a cookie, so sending both gains an agent nothing. */
@@ -56,7 +91,7 @@ export async function callOf(site: Site, request: FastifyRequest, reply: Fastify
   const reauthenticate = async (): Promise<void> => {
     if (!(await authenticate())) throw new IntrayError("unauthenticated", "You have been signed out.");
   };
-  return new HttpCall(person, reauthenticate, reply.raw);
+  return new HttpCall(person, shareOf(site, request, reply, person), reauthenticate, reply.raw);
 }
 
 /** Room for the deepest value that a field allows, inside any protocol's envelope. */

@@ -36,7 +36,7 @@ export function addFiles(site: Site): void {
     files.removeAllContentTypeParsers();
     files.addContentTypeParser("*", (_, __, done) => done(null));
 
-    files.post(routePattern(fileRoutes.upload), async (request, reply) => {
+    files.post(routePattern(fileRoutes.upload), { config: { streamsBody: true } }, async (request, reply) => {
       const call = await admitted(request, reply);
       const upload = parse(fileOperations.upload_file.input, argumentsOf(request));
       const size = Number(request.headers["content-length"] ?? 0);
@@ -55,9 +55,9 @@ export function addFiles(site: Site): void {
     });
 
     files.get(routePattern(fileRoutes.download), async (request, reply) => {
-      const { caller } = await admitted(request, reply);
+      const call = await admitted(request, reply);
       const { task_id, file_id } = parse(fileOperations.download_file.input, argumentsOf(request));
-      const { file, bytes } = await downloadFile(services, caller, task_id, file_id);
+      const { file, bytes } = await downloadFile(services, call, task_id, file_id);
       return reply
         .headers({
           ...neverAPage,

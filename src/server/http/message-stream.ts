@@ -3,8 +3,7 @@ import * as field from "../../contract/fields.ts";
 import { parse } from "../../contract/parse.ts";
 import type { Agent, Call } from "../../services/calls/call.ts";
 import { admit, refusalFor } from "../../services/calls/perform.ts";
-import { newestSequence } from "../../services/deliveries/webhooks.ts";
-import { readMessages } from "../../services/messages/messages.ts";
+import { newestSequence, readMessages } from "../../services/messages/messages.ts";
 import type { Services } from "../../services/services.ts";
 import type { Site } from "../site.ts";
 import { agentCall } from "./calls.ts";
@@ -18,7 +17,8 @@ export function addMessageStream(site: Site): void {
   app.get("/v1/messages/stream", { exposeHeadRoute: false }, async (request, reply) => {
     const call = await agentCall(site, request, reply);
     admit(services, "agent", call.caller);
-    // A browser's EventSource reconnects to the same URL, so its header is the later word.
+    call.share.count("waits");
+    // A browser's EventSource reconnects to the same URL, so its header is more recent than the query.
     const resumed = request.headers["last-event-id"];
     const { after_sequence = await newestSequence(services.store, call.caller.id) } = parse(start, {
       ...(request.query as object),
@@ -43,7 +43,7 @@ async function* eventsAfter(services: Services, call: Call<Agent>, first: number
         {
           topic: `inbox:${id}`,
           seconds: heartbeatSeconds,
-          read: () => readMessages(services, id, after),
+          read: () => readMessages(services, call, after),
           isNews: (page) => page.next_sequence !== after,
         },
         call,

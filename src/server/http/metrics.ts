@@ -1,7 +1,6 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { SECOND } from "../../contract/limits.ts";
-import type { Services } from "../../services/services.ts";
-import { takeCensus } from "../../store/tasks/census.ts";
+import type { Runtime } from "../../services/runtime.ts";
 
 export interface Metrics {
   contentType: string;
@@ -9,7 +8,8 @@ export interface Metrics {
   report(): Promise<string>;
 }
 
-export function createMetrics({ store, clock, commits, waits }: Services): Metrics {
+export function createMetrics(runtime: Runtime): Metrics {
+  const { clock, commits, waits } = runtime;
   const registry = new Registry();
   const registers = [registry];
   const gauge = (name: string, help: string, labelNames: string[] = []): Gauge =>
@@ -47,7 +47,7 @@ export function createMetrics({ store, clock, commits, waits }: Services): Metri
       writesWaiting.set(commits.waiting);
       waitsOpen.set(waits.count);
       // An outage is when the other figures matter most, so it must not fail the scrape.
-      const census = await takeCensus(store).catch(() => undefined);
+      const census = await runtime.census().catch(() => undefined);
       databaseUp.set(census ? 1 : 0);
       if (census) {
         for (const [status, count] of census.unfinished) unfinished.set({ status }, count);

@@ -1,8 +1,6 @@
-import { timingSafeEqual } from "node:crypto";
+import { hash, timingSafeEqual } from "node:crypto";
 import type { FastifyInstance } from "fastify";
 import { IntrayError } from "../../contract/errors.ts";
-import { hashToken } from "../../store/encryption/vault.ts";
-import { readMeta } from "../../store/meta.ts";
 import type { Site } from "../site.ts";
 import type { Metrics } from "./metrics.ts";
 
@@ -14,14 +12,7 @@ export function addMonitoring(site: Site): void {
 
   app.get("/healthz", async (_, reply) => {
     reply.header("cache-control", "no-store");
-    if (services.waits.ended) {
-      throw new IntrayError("unavailable", "The server is shutting down.", { retry_after: 1 });
-    }
-    await readMeta(services.store, "schema_version");
-    if (!services.sweeper.healthy) {
-      const cause = "The server cannot write to its database, or its background work fails. See its log.";
-      throw new IntrayError("unavailable", cause, { retry_after: 1 });
-    }
+    await services.checkHealth();
     return { status: "ok" };
   });
 }
@@ -48,7 +39,7 @@ function logRequests({ app, services }: Site): void {
 }
 
 function addMetrics({ app, services }: Site, token: string): void {
-  const digest = (text: string): Buffer => Buffer.from(hashToken(text));
+  const digest = (text: string): Buffer => hash("sha256", text, "buffer");
   const expected = digest(token.trim());
   let metrics: Metrics;
   app.addHook("onReady", async () => {

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import { isObject } from "../../contract/json.ts";
-import type { Agent, Call } from "../../services/calls/call.ts";
+import { type Agent, type Call, callWith } from "../../services/calls/call.ts";
 
 /**
  * A 2025 client that gives up on a request says so in another one, and leaves the first open. That must
@@ -23,16 +23,8 @@ export class Cancellations {
     const cancelled = new AbortController();
     const cancel = (): void => cancelled.abort();
     this.#heard.on(topic(id), cancel);
-    let signal: AbortSignal | undefined;
     try {
-      return await answer({
-        caller: call.caller,
-        reauthenticate: call.reauthenticate,
-        get signal() {
-          signal ??= AbortSignal.any([call.signal, cancelled.signal]);
-          return signal;
-        },
-      });
+      return await answer(callWith(call, { signal: () => AbortSignal.any([call.signal, cancelled.signal]) }));
     } finally {
       this.#heard.off(topic(id), cancel);
     }

@@ -1,61 +1,61 @@
 import type { IncomingHttpHeaders } from "node:http";
 import {
   CLIENT_CAPABILITIES_META_KEY,
-  PROTOCOL_VERSION_META_KEY,
+  classifyInboundRequest,
+  isJsonContentType,
+  isSpecType,
+  type JSONRPCRequest,
   SERVER_INFO_META_KEY,
+  SUPPORTED_PROTOCOL_VERSIONS,
 } from "@modelcontextprotocol/server";
 import type { OperationName } from "../../contract/catalogue.ts";
-import { isObject } from "../../contract/json.ts";
 import type { Call } from "../../services/calls/call.ts";
 import type { Services } from "../../services/services.ts";
 import { serverInfo } from "./server.ts";
 import { callTool, isTool } from "./tools.ts";
 
-/** A well-formed tool call that uses no extension, which is nearly all that agents send. */
-export interface PlainCall {
-  id: string | number;
+/** A tool call that uses no extension, which is nearly all that agents send. */
+export interface DirectCall {
+  id: JSONRPCRequest["id"];
   name: OperationName;
   sent: unknown;
   modern: boolean;
 }
 
 const modernVersion = "2026-07-28";
-const olderVersions: unknown[] = ["2025-06-18", "2025-11-25"];
-
-function hasOnly(value: Record<string, unknown>, ...names: string[]): boolean {
-  return Object.keys(value).every((name) => names.includes(name));
-}
 
 /**
- * The SDK builds a server and a web request for each message, which costs more than the call itself.
- * This only recognises: anything unusual or wrong gives undefined, and the SDK answers it.
+ * The SDK builds a server and a web request for each message, which costs more than the call itself. This
+ * picks out the calls that can do without them. The SDK's own functions say whether a message is valid, and
+ * the SDK answers whatever is not picked, so nothing here refuses anything.
  */
-export function asPlainCall(headers: IncomingHttpHeaders, message: unknown): PlainCall | undefined {
-  if (!isObject(message) || !hasOnly(message, "jsonrpc", "id", "method", "params")) return undefined;
-  const { jsonrpc, id, method, params } = message;
-  if (jsonrpc !== "2.0" || method !== "tools/call" || headers["content-type"] !== "application/json")
+export function asDirectCall(headers: IncomingHttpHeaders, body: unknown): DirectCall | undefined {
+  if (!isJsonContentType(headers["content-type"] ?? null) || !isSpecType.CallToolRequest(body))
     return undefined;
-  if (typeof id !== "string" && !Number.isSafeInteger(id)) return undefined;
-  if (!isObject(params) || !hasOnly(params, "name", "arguments", "_meta")) return undefined;
-  const { name, arguments: sent = {}, _meta: meta = {} } = params;
-  if (typeof name !== "string" || !isTool(name) || !isObject(sent) || !isObject(meta)) return undefined;
+  const { name, arguments: sent = {}, _meta, ...others } = body.params;
+  if (!isTool(name) || Object.keys(others).length > 0 || !("id" in body)) return undefined;
 
-  const version = headers["mcp-protocol-version"];
-  const capabilities = meta[CLIENT_CAPABILITIES_META_KEY];
+  const [version, method, named] = ["mcp-protocol-version", "mcp-method", "mcp-name"].map(
+    (header) => headers[header] as string | undefined,
+  );
+  const { kind } = classifyInboundRequest({
+    httpMethod: "POST",
+    protocolVersionHeader: version,
+    mcpMethodHeader: method,
+    mcpNameHeader: named,
+    body,
+  });
+  const capabilities = _meta?.[CLIENT_CAPABILITIES_META_KEY] as { extensions?: object } | undefined;
+  const mayWantHandle = name === "create_task" && capabilities?.extensions !== undefined;
   const modern =
-    version === modernVersion &&
-    meta[PROTOCOL_VERSION_META_KEY] === version &&
-    headers["mcp-method"] === method &&
-    headers["mcp-name"] === name &&
-    isObject(capabilities) &&
-    !(name === "create_task" && capabilities.extensions);
-  const older = olderVersions.includes(version) && !(PROTOCOL_VERSION_META_KEY in meta);
-  return modern || older ? { id: id as PlainCall["id"], name, sent, modern } : undefined;
+    kind === "modern" && version === modernVersion && !!method && named === name && !mayWantHandle;
+  const older = kind === "legacy" && SUPPORTED_PROTOCOL_VERSIONS.includes(version ?? "");
+  return modern || older ? { id: body.id as DirectCall["id"], name, sent, modern } : undefined;
 }
 
-export async function answerPlainCall(
+export async function answerDirectCall(
   services: Services,
-  { id, name, sent, modern }: PlainCall,
+  { id, name, sent, modern }: DirectCall,
   call: Call,
 ): Promise<object> {
   const result = await callTool(services, name, sent, call);

@@ -5,11 +5,12 @@ import {
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import type { Agent, Call } from "../../services/calls/call.ts";
+import { type Agent, type Call, callWith } from "../../services/calls/call.ts";
+import { sharedByPack } from "../../services/calls/capacity.ts";
 import type { Services } from "../../services/services.ts";
 import { jsonBody } from "../http/calls.ts";
 import { Cancellations } from "./cancellations.ts";
-import { answerPlainCall, asPlainCall } from "./direct-calls.ts";
+import { answerDirectCall, asDirectCall } from "./direct-calls.ts";
 import { nameEvent } from "./events.ts";
 import { createServer } from "./server.ts";
 
@@ -60,10 +61,12 @@ export function createEndpoint(services: Services): Endpoint {
       reply.code(400);
       return protocolError(ProtocolErrorCode.ParseError, (error as Error).message);
     }
-    const plain = asPlainCall(request.headers, body);
-    if (plain?.modern) return answerPlainCall(services, plain, call);
-    if (plain)
-      return cancellations.during(call, body, (cancellable) => answerPlainCall(services, plain, cancellable));
+    const direct = asDirectCall(request.headers, body);
+    if (direct?.modern) return answerDirectCall(services, direct, call);
+    if (direct)
+      return cancellations.during(call, body, (cancellable) =>
+        answerDirectCall(services, direct, cancellable),
+      );
 
     const headers = new Headers(
       Object.entries(request.headers).map(([name, value]) => [name, String(value)]),
@@ -74,7 +77,8 @@ export function createEndpoint(services: Services): Endpoint {
     const response = await answer(
       new Request(`${services.url}/mcp`, { method: "POST", headers }),
       body,
-      call,
+      // A JSON-RPC batch has one reply for all its calls, as a pack does.
+      Array.isArray(body) ? callWith(call, { share: sharedByPack(call.share) }) : call,
     );
     const type = response.headers.get("content-type");
     if (!type?.startsWith("application/json")) return response;

@@ -4,8 +4,8 @@ import { type ErrorCode, IntrayError, invalidArgument } from "../../contract/err
 import * as field from "../../contract/fields.ts";
 import { isObject } from "../../contract/json.ts";
 import { DAY } from "../../contract/limits.ts";
+import { receiverUrl, webhookSecret } from "../../contract/operations/deliveries.ts";
 import { message } from "../../contract/operations/mailbox.ts";
-import { receiverUrl, webhookSecret } from "../../contract/operations/outbox.ts";
 import { inputJsonSchema, parse } from "../../contract/parse.ts";
 import type { Agent, Call } from "../../services/calls/call.ts";
 import { admit, refusalFor } from "../../services/calls/perform.ts";

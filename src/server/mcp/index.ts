@@ -1,6 +1,7 @@
 import { IntrayError } from "../../contract/errors.ts";
 import { agentCall } from "../http/calls.ts";
-import { lazily, type Site } from "../site.ts";
+import { lazily } from "../lazily.ts";
+import type { Site } from "../site.ts";
 
 export function addMcp(site: Site): void {
   const endpoint = lazily(async () => (await import("./endpoint.ts")).createEndpoint(site.services));

@@ -41,7 +41,7 @@ function statusMessage(task: Task, url: string): string {
 /** Never `input_required`, because an unattended client cancels a task that asks it for input. */
 function handleOf(services: Services, task: Task): Handle {
   const { id, status, createdAt } = task;
-  const erasesAt = services.retention.erasesAt(task, deadlineOf(task, services.clock.time()));
+  const erasesAt = services.erasureDates.of(task, deadlineOf(task, services.clock.time()));
   const ending = status === "cancelled" ? "cancelled" : "completed";
   return {
     taskId: id,
@@ -55,8 +55,8 @@ function handleOf(services: Services, task: Task): Handle {
 }
 
 /** MCP keeps `failed` for faults of the protocol, so work that failed is a result that is an error. */
-async function resultOf(services: Services, task: Task): Promise<CallToolResult> {
-  const result = toolResult(await fullView(services, task));
+async function resultOf(services: Services, call: Call, task: Task): Promise<CallToolResult> {
+  const result = toolResult(await fullView(services, call, task));
   return task.status === "completed" ? result : { ...result, isError: true };
 }
 
@@ -83,7 +83,7 @@ function storeFor(services: Services, call: Call<Agent>): TaskStore {
   async function get(id: string): Promise<DetailedTask> {
     const task = await readTask(services, caller, id);
     const handle = handleOf(services, task);
-    const result = handle.status === "completed" ? await resultOf(services, task) : undefined;
+    const result = handle.status === "completed" ? await resultOf(services, call, task) : undefined;
     return { ...handle, result } as DetailedTask;
   }
 

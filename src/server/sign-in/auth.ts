@@ -7,12 +7,11 @@ import { betterAuth } from "better-auth/minimal";
 import { SECOND } from "../../contract/limits.ts";
 import type { Services } from "../../services/services.ts";
 import { accessTokenPrefix, lifetimes } from "../../services/sign-in/connectors.ts";
+import { hashToken } from "../../services/sign-in/sessions.ts";
 import { passkeySite } from "../../services/sign-in/statements.ts";
-import { hashToken } from "../../store/encryption/vault.ts";
 import { type Context, context, inContext } from "./context.ts";
 import { authDatabase } from "./database.ts";
-import { authPath, grantTypes, offersOAuth, scopes } from "./discovery.ts";
-import { consentPage } from "./oauth-endpoints.ts";
+import { authPath, consentPage, grantTypes, offersOAuth, scopes } from "./discovery.ts";
 import { cookiePrefix, renewalAge, sessionLifetime } from "./sessions.ts";
 
 export interface AuthRequest extends Pick<Context, "grant"> {
@@ -45,13 +44,14 @@ export async function createAuth(services: Services): Promise<(request: AuthRequ
   };
 }
 
-export function authOptions({ store, url, log }: Services): BetterAuthOptions {
+export function authOptions(services: Services): BetterAuthOptions {
+  const { store, url, log } = services;
   return {
     appName: "Intray",
     baseURL: url,
     // A reader of the data folder can work this out, so nothing that it signs is enough to get in.
     secret: ["sign-in 1", "sign-in 2"].map((purpose) => store.vault.fingerprint(purpose)).join(""),
-    database: authDatabase(store),
+    database: authDatabase(services),
     // Accounts are made from one-time links and the command line alone.
     emailAndPassword: { enabled: true, disableSignUp: true },
     account: { modelName: "sign_in_methods" },

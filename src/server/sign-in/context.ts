@@ -21,7 +21,7 @@ export function context(): Context {
 
 /**
  * Before Node 24, one AsyncLocalStorage in use slows every promise in the process until it is disabled.
- * So that a person's sign-in does not tax the agents for good, ours and better-auth's rest between requests.
+ * So ours and better-auth's are disabled between requests. Otherwise one sign-in would slow agents for good.
  */
 export async function inContext<Result>(value: Context, work: () => Promise<Result>): Promise<Result> {
   const theirs = await Promise.all([

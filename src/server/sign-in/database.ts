@@ -1,9 +1,7 @@
 import { kyselyAdapter } from "@better-auth/kysely-adapter";
 import { symmetricDecrypt, symmetricEncrypt } from "better-auth/crypto";
-import { IntrayError } from "../../contract/errors.ts";
-import { hashToken } from "../../store/encryption/vault.ts";
-import { connectionOver } from "../../store/engines/connection.ts";
-import type { Store } from "../../store/store.ts";
+import type { Services } from "../../services/services.ts";
+import { hashToken, signInDatabase } from "../../services/sign-in/sessions.ts";
 import { context } from "./context.ts";
 
 type MakeAdapter = ReturnType<typeof kyselyAdapter>;
@@ -19,18 +17,9 @@ interface Query {
 
 type Run = (query: Query) => Promise<unknown>;
 
-/** Each of better-auth's writes takes its turn with ours, as one statement, so the two can never interleave. */
-export function authDatabase(store: Store): MakeAdapter {
-  const { db } = connectionOver(store.engine, (sql, parameters) => {
-    if (parameters.some((value) => typeof value === "string" && value.includes("\0"))) {
-      throw new IntrayError("invalid_argument", "A name or an id may not hold a NUL character.");
-    }
-    return sql.startsWith("select")
-      ? store.query(sql, parameters)
-      : store.write(({ query }) => query(sql, parameters));
-  });
+export function authDatabase(services: Services): MakeAdapter {
   // Its SQLite flavour keeps times as text and flags as numbers, so rows look the same on both engines.
-  const makeAdapter = kyselyAdapter(db, { type: "sqlite" });
+  const makeAdapter = kyselyAdapter(signInDatabase(services), { type: "sqlite" });
   return (options) => adapt(makeAdapter(options));
 }
 

@@ -1,7 +1,9 @@
+import type { FastifyInstance } from "fastify";
 import { isLoopback } from "../../contract/loopback.ts";
-import type { Site } from "../site.ts";
+import type { Services } from "../../services/services.ts";
 
 export const authPath = "/api/auth";
+export const consentPage = "/consent";
 
 /** Every grant has both: the whole of one mailbox, for longer than the owner's own sign-in. */
 export const scopes = ["mailbox", "offline_access"];
@@ -60,7 +62,7 @@ function serverMetadata(url: string): object {
 }
 
 /** Each document is also at the bare path, where older clients look. */
-export function addDiscovery({ app, services }: Site): void {
+export function addDiscovery(app: FastifyInstance, services: Services): void {
   for (const path of [`${resourceMetadataPath}/mcp`, resourceMetadataPath]) {
     app.get(path, async () => resourceMetadata(services.url));
   }

@@ -34,7 +34,7 @@ const bodyBytes = 16 * KiB;
 
 export function addEndpoints(site: Site, endpoints: Endpoint[]): void {
   const { app, services, signIn } = site;
-  let tidiedAt = services.clock.now();
+  let tidiedAt = services.clock.elapsed();
 
   for (const { route, counts, answer } of endpoints) {
     const [method, path] = route.split(" ") as ["GET" | "POST", string];
@@ -47,9 +47,9 @@ export function addEndpoints(site: Site, endpoints: Endpoint[]): void {
         if (request.body instanceof Uint8Array && request.body.length > bodyBytes) {
           throw new IntrayError("too_large", `This request's body may be at most ${bodyBytes / KiB} KiB.`);
         }
-        // Only these requests leave rows behind, so they take turns to clear them.
-        if (services.clock.now() - tidiedAt >= MINUTE) {
-          tidiedAt = services.clock.now();
+        // Only these requests create rows that expire, so one of them each minute erases the old ones.
+        if (services.clock.elapsed() - tidiedAt >= MINUTE) {
+          tidiedAt = services.clock.elapsed();
           await tidyUp(services);
         }
         const { cookie, origin } = request.headers;

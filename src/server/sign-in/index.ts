@@ -1,47 +1,11 @@
-import type { FastifyReply, FastifyRequest } from "fastify";
-import type { Agent, Person } from "../../services/calls/call.ts";
-import type { Services } from "../../services/services.ts";
-import { accessTokenPrefix, agentOfAccessToken } from "../../services/sign-in/connectors.ts";
-import { lazily, type Site } from "../site.ts";
-import { addDiscovery, challengeFor, offersOAuth } from "./discovery.ts";
+import type { Site } from "../site.ts";
+import { addDiscovery, offersOAuth } from "./discovery.ts";
 import { addEndpoints } from "./endpoints.ts";
 import { oauthEndpoints } from "./oauth-endpoints.ts";
 import { personEndpoints } from "./person-endpoints.ts";
-import { findSession } from "./sessions.ts";
 
-/** Says who is calling. better-auth issues cookies and tokens, but checking one takes only a query of ours. */
-export class SignIn {
-  readonly auth = lazily(async () => (await import("./auth.ts")).createAuth(this.services));
-
-  constructor(private readonly services: Services) {}
-
-  agentOf(token: string): Promise<Agent> {
-    return token.startsWith(accessTokenPrefix)
-      ? agentOfAccessToken(this.services, token)
-      : this.services.agents.byToken(token);
-  }
-
-  /** The WWW-Authenticate header of a 401 from the MCP endpoint. */
-  get challenge(): string {
-    return challengeFor(this.services.url);
-  }
-
-  async personOf({ headers }: FastifyRequest, reply: FastifyReply): Promise<Person | undefined> {
-    const session = await findSession(this.services, headers);
-    if (session?.dueForRenewal) {
-      const renewal = await (await this.auth())({
-        method: "GET",
-        path: "/get-session",
-        headers: { cookie: headers.cookie },
-      });
-      for (const renewed of renewal.headers.getSetCookie()) reply.header("set-cookie", renewed);
-    }
-    return session && { kind: "person", id: session.accountId, session: session.hash };
-  }
-
-  addRoutes(site: Site): void {
-    const oauth = offersOAuth(this.services.url);
-    addEndpoints(site, oauth ? [...personEndpoints, ...oauthEndpoints] : personEndpoints);
-    if (oauth) addDiscovery(site);
-  }
+export function addSignIn(site: Site): void {
+  const oauth = offersOAuth(site.services.url);
+  addEndpoints(site, oauth ? [...personEndpoints, ...oauthEndpoints] : personEndpoints);
+  if (oauth) addDiscovery(site.app, site.services);
 }

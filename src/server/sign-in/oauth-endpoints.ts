@@ -5,10 +5,8 @@ import * as field from "../../contract/fields.ts";
 import { parse } from "../../contract/parse.ts";
 import { endDeadConnectors, grantMailbox } from "../../services/sign-in/connectors.ts";
 import { jsonBody } from "../http/calls.ts";
-import { scopes } from "./discovery.ts";
+import { consentPage, scopes } from "./discovery.ts";
 import type { Endpoint, Exchange } from "./endpoints.ts";
-
-export const consentPage = "/consent";
 
 /** What an app may say of itself. Addresses that we would have to fetch or call are left out. */
 const registration = [
@@ -45,7 +43,7 @@ async function authorize({ services, request, forward }: Exchange): Promise<Resp
   query.set("prompt", "consent");
   const response = await forward({ query });
   if (response.status < 400) return response;
-  // It is a person who is looking, and JSON would tell them little.
+  // A person's browser made this request, so it gets a page and not JSON.
   const { error = "server_error", error_description = "" } = (await response.json()) as Record<
     string,
     string

@@ -2,12 +2,11 @@ import { z } from "zod";
 import { IntrayError } from "../../contract/errors.ts";
 import * as field from "../../contract/fields.ts";
 import { parse } from "../../contract/parse.ts";
-import { pauseChannelsWithoutSession } from "../../services/deliveries/push-sessions.ts";
 import { countAttempt } from "../../services/sign-in/attempts.ts";
-import { endOtherSessions, readPasswordHash } from "../../store/sign-in/sessions.ts";
+import { endOtherSessions, passwordHashOf } from "../../services/sign-in/sessions.ts";
 import { jsonBody } from "../http/calls.ts";
 import type { Endpoint } from "./endpoints.ts";
-import { isForAnotherAccount, replacingSession, sessionInCookie } from "./sessions.ts";
+import { isForAnotherAccount, replacingSession, sessionBegunBy, sessionInCookie } from "./sessions.ts";
 
 const typedPassword = z.string().max(128);
 
@@ -24,7 +23,7 @@ export const personEndpoints: Endpoint[] = [
     async answer({ services, request, forward }) {
       const body = parse(passwordSignIn, jsonBody(request));
       countAttempt(services, "passwordOfAccount", body.email);
-      const passwordHash = (): Promise<unknown> => readPasswordHash(services.store, "email", body.email);
+      const passwordHash = (): Promise<unknown> => passwordHashOf(services, body.email);
       const before = await passwordHash();
       const response = await replacingSession(services, request.headers, () => forward({ body }));
       // Checking a password takes long enough for a reset to pass by and miss the new session.
@@ -57,13 +56,12 @@ export const personEndpoints: Endpoint[] = [
   {
     route: "POST /change-password",
     async answer({ services, request, person, forward }) {
-      const { id } = await person();
-      countAttempt(services, "password", id);
+      const caller = await person();
+      countAttempt(services, "password", caller.id);
       const body = { ...parse(passwordChange, jsonBody(request)), revokeOtherSessions: true };
       const response = await replacingSession(services, request.headers, () => forward({ body }));
-      if (response.ok) {
-        await services.store.write((transaction) => pauseChannelsWithoutSession(services, transaction, id));
-      }
+      if (response.ok)
+        await endOtherSessions(services, caller, sessionBegunBy(services.url, response) as string);
       return response;
     },
   },
@@ -71,11 +69,8 @@ export const personEndpoints: Endpoint[] = [
     route: "POST /revoke-other-sessions",
     // better-auth would end them by their tokens, of which we keep only hashes.
     async answer({ services, person }) {
-      const { id, session } = await person();
-      await services.store.write(async (transaction) => {
-        await endOtherSessions(transaction, id, session as string);
-        await pauseChannelsWithoutSession(services, transaction, id);
-      });
+      const caller = await person();
+      await endOtherSessions(services, caller, caller.session as string);
       return Response.json({ status: true });
     },
   },

@@ -1,20 +1,14 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { accountHeader, browserKeyHeader } from "../../contract/browser-headers.ts";
 import { DAY } from "../../contract/limits.ts";
-import {
-  movePushChannels,
-  pauseChannelsWithoutSession,
-  removePushChannels,
-} from "../../services/deliveries/push-sessions.ts";
 import type { Services } from "../../services/services.ts";
-import { hashToken } from "../../store/encryption/vault.ts";
 import {
   endSession,
-  hasLiveSession,
-  liveSession,
+  findSession,
+  hashToken,
   type Session,
-  setBrowserKey,
-} from "../../store/sign-in/sessions.ts";
+  tieToBrowserKey,
+} from "../../services/sign-in/sessions.ts";
 
 /** A session lasts this long from its last renewal, and is renewed by the first request a day after that. */
 export const sessionLifetime = 30 * DAY;
@@ -37,36 +31,34 @@ function browserKeyHash(headers: IncomingHttpHeaders): string | undefined {
   return key ? hashToken(String(key)) : undefined;
 }
 
-function sessionBegunBy(url: string, response: Response): string | undefined {
+export function sessionBegunBy(url: string, response: Response): string | undefined {
   return sessionHash(url, response.headers.getSetCookie().join("; "));
 }
 
 /** If the response begins a session, ties it to the browser key that the request came with. */
 export async function tieToBrowser(
-  { store, url }: Services,
+  services: Services,
   headers: IncomingHttpHeaders,
   response: Response,
 ): Promise<void> {
-  const [key, hash] = [browserKeyHash(headers), sessionBegunBy(url, response)];
-  if (key && hash) await store.write((transaction) => setBrowserKey(transaction, hash, key));
+  const [key, hash] = [browserKeyHash(headers), sessionBegunBy(services.url, response)];
+  if (key && hash) await tieToBrowserKey(services, hash, key);
 }
 
 /** The live session whose cookie a request carries, whether or not the request may use it. */
 export async function sessionInCookie(
-  { store, url }: Services,
+  services: Services,
   { cookie = "" }: IncomingHttpHeaders,
-): Promise<(Session & { hash: string }) | undefined> {
-  const hash = sessionHash(url, cookie);
-  if (!hash) return undefined;
-  const session = await liveSession(store, hash);
-  return session && { ...session, hash };
+): Promise<Session | undefined> {
+  const hash = sessionHash(services.url, cookie);
+  return hash ? findSession(services, hash) : undefined;
 }
 
 export function isForAnotherAccount(headers: IncomingHttpHeaders, { userId }: Session): boolean {
   return (headers[accountHeader] ?? userId) !== userId;
 }
 
-export async function findSession(
+export async function sessionOfRequest(
   services: Services,
   headers: IncomingHttpHeaders,
 ): Promise<{ hash: string; accountId: string; dueForRenewal: boolean } | undefined> {
@@ -92,19 +84,6 @@ export async function replacingSession(
 ): Promise<Response> {
   const before = await sessionInCookie(services, headers);
   const response = await replace();
-  if (!before || !response.ok) return response;
-
-  const { userId: accountId, hash: from } = before;
-  const to = sessionBegunBy(services.url, response);
-  await services.store.write(async (transaction) => {
-    await endSession(transaction, from);
-    if (to && (await liveSession(transaction, to))?.userId === accountId) {
-      return movePushChannels(services, transaction, accountId, { from, to });
-    }
-    await removePushChannels(services, transaction, accountId, from);
-    if (!(await hasLiveSession(transaction, accountId))) {
-      await pauseChannelsWithoutSession(services, transaction, accountId);
-    }
-  });
+  if (before && response.ok) await endSession(services, before, sessionBegunBy(services.url, response));
   return response;
 }

@@ -3,11 +3,13 @@ import { DAY, limits, SECOND } from "../../contract/limits.ts";
 import type { Account } from "../../contract/operations/accounts.ts";
 import type { PlanName } from "../../contract/plans.ts";
 import { dayOf, quietDay } from "../../core/activity.ts";
-import { readUsage, touchAccount } from "../../store/accounts/usage.ts";
-import type { Handlers, Person } from "../calls/call.ts";
+import { hasAccounts, updateAccount } from "../../store/accounts/accounts.ts";
+import { accountTopic, readUsage } from "../../store/accounts/usage.ts";
+import type { Person } from "../calls/call.ts";
+import type { Handlers } from "../calls/handler.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "../time/iso-time.ts";
-import { createAccount, getAccount, hasAccounts, listAccounts } from "./accounts.ts";
+import { createAccount, getAccount, listAccounts } from "./accounts.ts";
 import { invite } from "./invitations.ts";
 
 async function checkOperator({ store }: Services, person: Person): Promise<void> {
@@ -15,17 +17,12 @@ async function checkOperator({ store }: Services, person: Person): Promise<void>
   throw new IntrayError("forbidden", "Only the server's operator can do this.");
 }
 
-export async function setPlan(services: Services, id: string, plan: PlanName): Promise<Account> {
-  const { store, agents, clock, retention } = services;
-  const account = await store.write(async (transaction) => {
-    if ((await getAccount(transaction, "id", id)).plan !== plan)
-      await transaction.update("accounts", [{ id, plan, plan_changed_at: clock.now() }]);
-    await touchAccount(transaction, id);
-    return getAccount(transaction, "id", id);
+export function setPlan({ commits, clock }: Services, id: string, plan: PlanName): Promise<Account> {
+  return commits.transact({ kind: "person", id }, async (transaction) => {
+    const account = await getAccount(transaction, "id", id);
+    if (account.plan !== plan) await updateAccount(transaction, id, { plan, plan_changed_at: clock.now() });
+    return { ...account, plan };
   });
-  agents.forget();
-  await retention.reloadAccounts();
-  return account;
 }
 
 export const accountHandlers = {
@@ -55,7 +52,7 @@ export const accountHandlers = {
   wait_for_changes: ({ store, waits }, { after, wait_seconds }, call) =>
     waits.watch(
       {
-        topic: `account:${call.caller.id}`,
+        topic: accountTopic(call.caller.id),
         seconds: wait_seconds,
         read: async () => ({ changes: (await readUsage(store, [call.caller.id]))[0]?.changes ?? 0 }),
         isNews: ({ changes }) => changes !== after,
@@ -70,7 +67,7 @@ export const accountHandlers = {
 
   async invite_person(services, _, { caller }) {
     await checkOperator(services, caller);
-    const { invitation, expires_at } = await invite(services, "sign-up");
+    const { invitation, expires_at } = await invite(services, caller, "sign-up");
     return { url: `${services.url}/join#${invitation}`, expires_at };
   },
 

@@ -1,12 +1,17 @@
 import { IntrayError } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
+import type { Actor } from "../../core/task.ts";
+import {
+  eraseInvitations,
+  findInvitation,
+  type Invitation,
+  insertInvitation,
+} from "../../store/accounts/invitations.ts";
+import { laneOf } from "../../store/commits/commit-queue.ts";
 import { hashToken, newToken } from "../../store/encryption/vault.ts";
 import type { Connection, Transaction } from "../../store/engines/engine.ts";
-import type { Tables } from "../../store/schema/index.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "../time/iso-time.ts";
-
-type Invitation = Tables["invitations"];
 
 const lifetimes: Record<Invitation["purpose"], number> = {
   peer: limits.invitationLifetime,
@@ -15,37 +20,39 @@ const lifetimes: Record<Invitation["purpose"], number> = {
 };
 
 export function invite(
-  { store, clock }: Services,
+  { commits, rateLimits }: Services,
+  inviter: Actor,
   purpose: Invitation["purpose"],
   subject: string | null = null,
 ): Promise<{ invitation: string; expires_at: string }> {
-  return store.write(async ({ db, insert }) => {
-    const [invitation, now] = [newToken(), clock.now()];
-    const expires_at = now + lifetimes[purpose];
-    await db.deleteFrom("invitations").where("expires_at", "<=", now).execute();
-    await insert("invitations", [{ token_hash: hashToken(invitation), purpose, subject, expires_at }]);
-    return { invitation, expires_at: isoTime(expires_at) };
+  const lane = laneOf(inviter);
+  rateLimits.spend(`invitations ${lane}`, limits.invitationsPerMinute, "Too many invitations.");
+  return commits.submit({
+    lane,
+    async run({ transaction, now }) {
+      const [invitation, expires_at] = [newToken(), now + lifetimes[purpose]];
+      await insertInvitation(
+        transaction,
+        { token_hash: hashToken(invitation), purpose, subject, expires_at },
+        now,
+      );
+      return { invitation, expires_at: isoTime(expires_at) };
+    },
   });
 }
 
 export async function getInvitation(
-  { db }: Connection,
+  connection: Connection,
   token: string,
   purposes: Invitation["purpose"][],
   now: number,
 ): Promise<Invitation> {
-  const invitation = await db
-    .selectFrom("invitations")
-    .selectAll()
-    .where("token_hash", "=", hashToken(token))
-    .where("purpose", "in", purposes)
-    .where("expires_at", ">", now)
-    .executeTakeFirst();
-  if (invitation) return invitation;
+  const invitation = await findInvitation(connection, hashToken(token), now);
+  if (invitation && purposes.includes(invitation.purpose)) return invitation;
   throw new IntrayError("not_found", "That invitation is wrong, used or out of date. Ask for a new one.");
 }
 
-/** Uses an invitation up. If the transaction then fails, it is still good. */
+/** Uses an invitation up. If the write then fails, it is still good. */
 export async function redeem(
   transaction: Transaction,
   token: string,
@@ -53,6 +60,6 @@ export async function redeem(
   now: number,
 ): Promise<Invitation> {
   const invitation = await getInvitation(transaction, token, purposes, now);
-  await transaction.db.deleteFrom("invitations").where("token_hash", "=", invitation.token_hash).execute();
+  await eraseInvitations(transaction, "token_hash", invitation.token_hash);
   return invitation;
 }

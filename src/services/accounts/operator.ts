@@ -1,5 +1,6 @@
 import { IntrayError } from "../../contract/errors.ts";
 import type { Account } from "../../contract/operations/accounts.ts";
+import { canSignIn, updateAccount } from "../../store/accounts/accounts.ts";
 import { touchAccount } from "../../store/accounts/usage.ts";
 import type { Connection } from "../../store/engines/engine.ts";
 import type { Services } from "../services.ts";
@@ -8,20 +9,15 @@ import { getAccount, listAccounts } from "./accounts.ts";
 export const namingAnOperator = "`intray admin account operator --email ADDRESS`";
 
 /** Makes an account the server's operator, in place of any other. */
-export function nameOperator({ store }: Services, id: string): Promise<Account> {
-  return store.write(async (transaction) => {
-    const { db, update } = transaction;
-    // A removal takes away the account's sign-in first, and its row last.
-    if (!(await db.selectFrom("user").select("id").where("id", "=", id).executeTakeFirst())) {
+export function nameOperator({ commits }: Services, id: string): Promise<Account> {
+  return commits.transact({ kind: "person", id }, async (transaction) => {
+    if (!(await canSignIn(transaction, id)))
       throw new IntrayError("invalid_argument", "That account is being removed. Name another.");
+    for (const { account_id } of (await listAccounts(transaction)).filter(({ operator }) => operator)) {
+      await updateAccount(transaction, account_id, { operator: 0 });
+      touchAccount(transaction, account_id);
     }
-    const former = await db.selectFrom("accounts").select("id").where("operator", "=", 1).execute();
-    await update(
-      "accounts",
-      former.map((account) => ({ ...account, operator: 0 })),
-    );
-    await update("accounts", [{ id, operator: 1 }]);
-    for (const account of [...former, { id }]) await touchAccount(transaction, account.id);
+    await updateAccount(transaction, id, { operator: 1 });
     return getAccount(transaction, "id", id);
   });
 }

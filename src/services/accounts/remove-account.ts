@@ -9,12 +9,13 @@ import {
   unlistedTaskIds,
 } from "../../store/accounts/removal.ts";
 import type { Batch } from "../../store/commits/batch.ts";
+import { serverLane } from "../../store/commits/commit-queue.ts";
 import { nextDiscardedFile, shrinkFile } from "../../store/files/files.ts";
 import { mailboxIdsOf } from "../../store/mailboxes/mailboxes.ts";
 import { eraseMessages } from "../../store/messages/messages.ts";
 import { readTaskColumns } from "../../store/tasks/tasks.ts";
 import type { Services } from "../services.ts";
-import { applyCommand, currentTask } from "../tasks/writes.ts";
+import { applyCommand, currentTask, tasksAtOnce } from "../tasks/writes.ts";
 import { getAccount } from "./accounts.ts";
 import { checkRemovable } from "./operator.ts";
 
@@ -27,7 +28,7 @@ export interface Removal {
   damaged: string[];
 }
 
-const limit = 256;
+const limit = tasksAtOnce;
 
 /**
  * Works in small transactions, so that servers go on serving. The account's own row goes last, so a run
@@ -38,12 +39,13 @@ export async function removeAccount(
   accountId: string,
   progress: (soFar: Removal) => void = () => {},
 ): Promise<Removal> {
-  const { store, commits, agents } = services;
+  const { store, commits } = services;
   let total: Removal = { erased: 0, failed: 0, damaged: [] };
 
   /** False if `work` found nothing left to do. */
   async function step(work: (batch: Batch, tally: Removal) => Promise<boolean>): Promise<boolean> {
     const { more, tally } = await commits.submit({
+      lane: serverLane,
       async run(batch) {
         const tally = structuredClone(total);
         return { more: await work(batch, tally), tally };
@@ -51,17 +53,16 @@ export async function removeAccount(
     });
     total = tally;
     progress(total);
-    // A server polls for SQLite's lock, and would never find it free.
+    // The pause lets a running server take SQLite's write lock, for which it only polls.
     if (more) await sleep(20);
     return more;
   }
 
-  await store.write(async (transaction) => {
+  await commits.transact({ kind: "person", id: accountId }, async (transaction) => {
     const account = await getAccount(transaction, "id", accountId);
     await checkRemovable(transaction, account);
     await shutOut(transaction, account, await mailboxIdsOf(transaction, accountId));
   });
-  agents.forget();
   const unlisted = await unlistedTaskIds(store);
   while (await step((batch, tally) => erase(batch, accountId, unlisted.slice(0, limit), tally))) {
     unlisted.splice(0, limit);
@@ -91,7 +92,7 @@ async function removeSome(
   const requested = await someTaskIds(transaction, { ...search, side: "requester", unfinished: false });
   if (await erase(batch, accountId, requested, tally)) return true;
 
-  // Left to the cascade, gigabytes of files would go in one transaction.
+  // Files go first, a piece at a time. The foreign keys would delete gigabytes of them in one transaction.
   const file = await nextDiscardedFile(transaction, services.clock.confirmedUptime);
   if (file) return shrinkFile(transaction, file).then(() => true);
 

@@ -1,7 +1,6 @@
-import type { Catalogue, Input, OperationName, Output } from "../../contract/catalogue.ts";
 import type { PlanName } from "../../contract/plans.ts";
 import type { Permission } from "../../contract/statuses.ts";
-import type { Services } from "../services.ts";
+import type { Share } from "./capacity.ts";
 
 /** A mailbox, known by one of its credentials. */
 export interface Agent {
@@ -27,23 +26,27 @@ export type Caller = Agent | Person;
 /** One request, whichever interface it came through. */
 export interface Call<Who = Caller | undefined> {
   caller: Who;
+  /** What this request holds of its account's share of the server. */
+  share: Share;
   /** Aborts when the caller hangs up. It is made on first use, so read it only when about to wait. */
   readonly signal: AbortSignal;
   /** Throws if the caller's credential has been revoked since the call began. */
   reauthenticate(): Promise<unknown>;
 }
 
-interface CallerKinds {
-  agent: Agent;
-  person: Person;
-  "agent or person": Caller;
-  anyone: Caller | undefined;
+/** The same call with some parts replaced. Spreading it would make its signal, which most calls never need. */
+export function callWith<Who>(
+  call: Call<Who>,
+  { share = call.share, signal = () => call.signal }: { share?: Share; signal?: () => AbortSignal },
+): Call<Who> {
+  let made: AbortSignal | undefined;
+  return {
+    caller: call.caller,
+    reauthenticate: call.reauthenticate,
+    share,
+    get signal() {
+      made ??= signal();
+      return made;
+    },
+  };
 }
-
-export type Handler<Name extends OperationName> = (
-  services: Services,
-  input: Input<Name>,
-  call: Call<CallerKinds[Catalogue[Name]["callers"]]>,
-) => Promise<Output<Name>>;
-
-export type Handlers = { [Name in OperationName]: Handler<Name> };

@@ -2,6 +2,7 @@ import { type Arguments, catalogue, type OperationName, type Output } from "../.
 import { IntrayError } from "../../contract/errors.ts";
 import type { Callers } from "../../contract/operation.ts";
 import { parse } from "../../contract/parse.ts";
+import { laneOf, unauthenticatedLane } from "../../store/commits/commit-queue.ts";
 import { accountHandlers } from "../accounts/handlers.ts";
 import { alertHandlers } from "../deliveries/alert-channels.ts";
 import { webhookHandlers } from "../deliveries/webhooks.ts";
@@ -18,7 +19,9 @@ import { decisionHandlers } from "../tasks/decisions.ts";
 import { taskHandlers } from "../tasks/handlers.ts";
 import { holdHandlers } from "../tasks/holds.ts";
 import { retentionHandlers } from "../tasks/retention.ts";
-import type { Call, Caller, Handlers } from "./call.ts";
+import { type Call, type Caller, callWith } from "./call.ts";
+import { type RequestShare, readBytes, sharedByPack } from "./capacity.ts";
+import type { Handlers } from "./handler.ts";
 
 const handlers: Handlers = {
   ...accountHandlers,
@@ -36,16 +39,16 @@ const handlers: Handlers = {
   ...webhookHandlers,
   ...alertHandlers,
   ...cardHandlers,
-  pack_calls: async (services, { calls }, call) => ({
-    replies: await Promise.all(
-      calls.map(({ operation, arguments: sent }) =>
-        // One call that waited would hold back the others' replies.
-        perform(services, operation, sent.wait_seconds ? { ...sent, wait_seconds: 0 } : sent, call).catch(
-          (error: unknown) => refusalFor(services, error).toJSON(),
-        ),
+  async pack_calls(services, { calls }, call) {
+    const inPack = callWith(call, { share: sharedByPack(call.share) });
+    const replies = calls.map(({ operation, arguments: sent }) =>
+      // One call that waited would hold back the others' replies.
+      perform(services, operation, sent.wait_seconds ? { ...sent, wait_seconds: 0 } : sent, inPack).catch(
+        (error: unknown) => refusalFor(services, error).toJSON(),
       ),
-    ),
-  }),
+    );
+    return { replies: await Promise.all(replies) };
+  },
 };
 
 type AnyHandler = (services: Services, input: unknown, call: Call) => Promise<unknown>;
@@ -57,8 +60,9 @@ export async function perform<Name extends OperationName>(
   sent: unknown,
   call: Call,
 ): Promise<Output<Name>> {
-  const { callers, input } = catalogue[name];
+  const { callers, input, repeat } = catalogue[name];
   admit(services, callers, call.caller);
+  if (repeat === "reads") await call.share.reserve(readBytes);
   return (handlers[name] as AnyHandler)(services, parse(input, sent), call) as Promise<Output<Name>>;
 }
 
@@ -70,11 +74,15 @@ export function performAs<Name extends OperationName>(
   sent: Arguments<Name>,
 ): Promise<Output<Name>> {
   const caller = { kind: "person", id: accountId } as const;
-  return perform(services, name, sent, {
-    caller,
-    signal: new AbortController().signal,
-    reauthenticate: async () => {},
-  });
+  const signal = new AbortController().signal;
+  return services.capacity.during(laneOf(caller), (share) =>
+    perform(services, name, sent, { caller, share, signal, reauthenticate: async () => {} }),
+  );
+}
+
+/** Counts a request against its caller's account, or refuses it. Whoever opens a share must end it. */
+export function openShare({ capacity }: Services, caller?: Caller): RequestShare {
+  return capacity.open(caller ? laneOf(caller) : unauthenticatedLane);
 }
 
 /** Refuses the wrong kind of caller, and counts the request against an agent's rate. */

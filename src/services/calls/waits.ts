@@ -48,7 +48,7 @@ export class Waits {
         if (isNews(value)) return value;
         const woken =
           heard.length > 0 ||
-          (await this.sleep(until, call.signal, (wakeUp) => {
+          (await this.sleep(until, call, (wakeUp) => {
             wake = wakeUp;
           }));
         if (call.signal.aborted) return value;
@@ -61,10 +61,13 @@ export class Waits {
   }
 
   /** `until` is on the counter of `clock.elapsed`. True if woken. False if the time ran out, the caller hung up or the server is shutting down. */
-  sleep(until: number, signal: AbortSignal, register: (wake: () => void) => void): Promise<boolean> {
+  async sleep(until: number, call: Call<unknown>, register: (wake: () => void) => void): Promise<boolean> {
+    const { signal, share } = call;
     const left = until - this.clock.elapsed();
-    if (left <= 0 || signal.aborted || this.#ended) return Promise.resolve(false);
-    return new Promise((resolve) => {
+    if (left <= 0 || signal.aborted || this.#ended) return false;
+    share.count("waits");
+    const reserved = share.release();
+    const woken = await new Promise<boolean>((resolve) => {
       const end = (woken: boolean): void => {
         this.#sleepers.delete(end);
         signal.removeEventListener("abort", giveUp);
@@ -77,6 +80,9 @@ export class Waits {
       this.#sleepers.add(end);
       register(() => end(true));
     });
+    // One commit can wake thousands, and this lets them go on a few at a time.
+    if (!signal.aborted) await share.reserve(reserved);
+    return woken;
   }
 
   endAll(): void {

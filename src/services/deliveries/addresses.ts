@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import { StartError } from "../../store/engines/engine.ts";
+import { StartError } from "../../contract/errors.ts";
 
 /** The operator's exceptions, spelt as `URL` spells an origin. */
 export function allowedOrigins(given: string[]): Set<string> {

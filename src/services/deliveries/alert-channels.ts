@@ -1,11 +1,12 @@
 import { IntrayError, invalidArgument } from "../../contract/errors.ts";
-import type { AlertChannel } from "../../contract/operations/outbox.ts";
+import type { AlertChannel } from "../../contract/operations/deliveries.ts";
 import type { Subscription } from "../../store/deliveries/subscriptions.ts";
 import type { Connection } from "../../store/engines/engine.ts";
-import type { Handlers, Person } from "../calls/call.ts";
+import type { Person } from "../calls/call.ts";
+import type { Handlers } from "../calls/handler.ts";
 import type { Services } from "../services.ts";
 import { type AlertFormat, testAlert } from "./alerts.ts";
-import { type NtfySettings, topicUrl } from "./ntfy.ts";
+import { type NtfySettings, ntfyFormat, topicUrl } from "./ntfy.ts";
 import { isPaused, type SessionSettings, sessionView } from "./push-sessions.ts";
 import {
   findSubscription,
@@ -16,7 +17,7 @@ import {
   subscriptionId,
   testSubscription,
 } from "./subscriptions.ts";
-import { accountPushKeys, checkBrowserKeys, type WebPushSettings } from "./web-push.ts";
+import { accountPushKeys, checkBrowserKeys, type WebPushSettings, webPushFormat } from "./web-push.ts";
 
 type Channel = Subscription<SessionSettings>;
 
@@ -38,7 +39,9 @@ async function addChannel(
   return channelView(
     services,
     person,
-    await services.store.write((transaction) => saveSubscription(services, transaction, person, wanted)),
+    await services.commits.transact(person, (transaction) =>
+      saveSubscription(services, transaction, person, wanted),
+    ),
   );
 }
 
@@ -59,13 +62,13 @@ export const alertHandlers = {
   }),
 
   async add_push_channel(services, { endpoint, ...settings }, { caller }) {
-    const url = services.outbox.sender.check(endpoint, "endpoint");
+    const url = services.sender.check(endpoint, "endpoint");
     await checkBrowserKeys(settings.keys);
     return addChannel(services, caller, "web_push", { ...settings, url, session: caller.session });
   },
 
   add_ntfy_channel: async (services, { url, ...settings }, { caller }) =>
-    addChannel(services, caller, "ntfy", { ...settings, url: topicUrl(services.outbox.sender.check(url)) }),
+    addChannel(services, caller, "ntfy", { ...settings, url: topicUrl(services.sender.check(url)) }),
 
   async list_alert_channels(services, _, { caller }) {
     const channels = await listSubscriptions<SessionSettings>(services, [caller.id]);
@@ -73,7 +76,7 @@ export const alertHandlers = {
   },
 
   async update_alert_channel(services, { channel_id, session, ...choices }, { caller }) {
-    const updated = await services.store.write(async (transaction) => {
+    const updated = await services.commits.transact(caller, async (transaction) => {
       const channel = await ownChannel(services, caller, channel_id, transaction);
       if (session && channel.kind !== "web_push")
         throw invalidArgument("session", "is only for a browser's channel.");
@@ -88,12 +91,12 @@ export const alertHandlers = {
     if (await isPaused(services, channel.settings)) {
       return { accepted: false, error: "That browser is signed out, so it gets no alerts." };
     }
-    const { wrap } = services.outbox.formats.get(channel.kind) as AlertFormat;
+    const { wrap } = (channel.kind === "ntfy" ? ntfyFormat : webPushFormat) as AlertFormat;
     return testSubscription(services, caller, channel, await wrap(services, channel, testAlert(services)));
   },
 
   async remove_alert_channel(services, { channel_id }, { caller }) {
     const found = await findSubscription(services, channel_id);
-    return removeSubscription(services, found?.topic === caller.id ? found : undefined);
+    return removeSubscription(services, caller, found?.topic === caller.id ? found : undefined);
   },
 } satisfies Partial<Handlers>;

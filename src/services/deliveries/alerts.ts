@@ -1,5 +1,5 @@
 import { DAY, HOUR, MINUTE } from "../../contract/limits.ts";
-import type { Alert } from "../../contract/operations/outbox.ts";
+import type { Alert } from "../../contract/operations/deliveries.ts";
 import { type Status, statusTable } from "../../contract/statuses.ts";
 import type { Task, TaskEvent } from "../../core/task.ts";
 import type { Settings, Subscription } from "../../store/deliveries/subscriptions.ts";

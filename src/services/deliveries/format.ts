@@ -4,13 +4,19 @@ import type { Delivery } from "../../store/deliveries/deliveries.ts";
 import type { Settings, Subscription } from "../../store/deliveries/subscriptions.ts";
 import { readEvents } from "../../store/tasks/events.ts";
 import { readTasks } from "../../store/tasks/tasks.ts";
+import type { Share } from "../calls/capacity.ts";
 import type { Services } from "../services.ts";
 import type { Post } from "./sender.ts";
 
-/** How one kind of subscription is told its news. */
+/** Turns the deliveries of one kind of subscription into posts. */
 export interface Format<Own extends Settings = Settings> {
-  /** Called for each try. It gives no posts if the news is no longer worth telling. */
-  render(services: Services, subscription: Subscription<Own>, delivery: Delivery): Promise<Post[]>;
+  /** Called for each attempt. It gives no posts if the delivery is out of date, and reserves room for large ones. */
+  render(
+    services: Services,
+    subscription: Subscription<Own>,
+    delivery: Delivery,
+    share: Share,
+  ): Promise<Post[]>;
   /** The statuses with which a receiver ends its subscription, besides 410. */
   endsOn?: number[];
 }

@@ -21,6 +21,11 @@ export interface Lease {
   token: string;
 }
 
+/** An account's deliveries have a lane of their own, so that slow receivers do not hold up its agents. */
+export function deliveryLane(accountId: string): string {
+  return `deliveries ${accountId}`;
+}
+
 /** Longer than a round can take, and all that a subscription loses when its server dies. */
 export const leaseLength = 15 * SECOND;
 
@@ -62,8 +67,13 @@ function healthAfter(before: Health, attempts: PostAttempt[], now: number): Heal
   };
 }
 
-/** Records a round. True if more is ready to post, and the courier keeps its lease to do so. */
-export async function settle(batch: Batch, lease: Lease, round: Round, mayGoOn: boolean): Promise<boolean> {
+/** Records a round. True if more is ready to post, and the lease is kept for that. */
+export async function recordRound(
+  batch: Batch,
+  lease: Lease,
+  round: Round,
+  mayGoOn: boolean,
+): Promise<boolean> {
   const { transaction, now } = batch;
   const id = lease.subscriptionId;
   const [before] = await subscriptionsById(transaction, { ids: [id], now });
@@ -72,7 +82,7 @@ export async function settle(batch: Batch, lease: Lease, round: Round, mayGoOn: 
   const accounts = await recordInHistory(batch, round.attempts);
   if (round.attempts.some(({ result }) => result !== "outdated") || round.ended)
     accounts.add(lease.accountId);
-  await Promise.all([...accounts].map((accountId) => touchAccount(transaction, accountId)));
+  for (const accountId of accounts) touchAccount(transaction, accountId);
   if (!before || round.ended) {
     await eraseSubscriptions(transaction, [id]);
     return false;

@@ -14,8 +14,8 @@ import { type AlertSettings, alertsFor } from "./alerts.ts";
 export type PlannedDelivery = Pick<Delivery, "position" | "id" | "task_id" | "revision" | "in_history"> &
   Partial<Pick<Delivery, "alert" | "not_before">>;
 
-export function addressTo(subscription_id: string, news: PlannedDelivery, now: number): Delivery {
-  return { subscription_id, alert: null, not_before: now, attempts: 0, ...news };
+export function addressTo(subscription_id: string, delivery: PlannedDelivery, now: number): Delivery {
+  return { subscription_id, alert: null, not_before: now, attempts: 0, ...delivery };
 }
 
 export function deliveryOfMessage(
@@ -32,16 +32,16 @@ export function deliveryOfRevision(
   subscriberId: string | null,
   now: number,
 ): PlannedDelivery {
-  // An agent that hears of its own act is no sign that the news has travelled.
+  // History shows whether the other side was told, so a delivery to the agent that made the change is left out.
   const in_history = actorId === subscriberId ? 0 : 1;
   return { position: revision, id: newId(now), task_id, revision, in_history };
 }
 
 /** What each subscription must be told of a batch. */
 export async function deliveriesFor(batch: Batch): Promise<Map<SubscriptionRow, Delivery[]>> {
-  const { messages, changes, transaction, vault, now, memory } = batch;
+  const { messages, changes, transaction, vault, now, cache } = batch;
   const planned = new Map<SubscriptionRow, Delivery[]>();
-  if (!(await memory.fact(hasSubscriptions, transaction))) return planned;
+  if (!(await cache.memoise(hasSubscriptions, transaction))) return planned;
   const topics = new Set(messages.map(({ mailboxId }) => mailboxId));
   for (const { task, event } of changes) if (event) topics.add(task.id).add(task.requester.accountId);
   const rows = topics.size > 0 ? await subscriptionsTo(transaction, { ids: [...topics], now }) : [];
@@ -50,9 +50,9 @@ export async function deliveriesFor(batch: Batch): Promise<Map<SubscriptionRow, 
   const byTopic = new Map<string, SubscriptionRow[]>(rows.map(({ topic }) => [topic, []]));
   for (const row of rows) byTopic.get(row.topic)?.push(row);
   const subscribers = (topic: string): SubscriptionRow[] => byTopic.get(topic) ?? [];
-  const plan = (row: SubscriptionRow, news: PlannedDelivery): void => {
+  const plan = (row: SubscriptionRow, delivery: PlannedDelivery): void => {
     if (!planned.has(row)) planned.set(row, []);
-    planned.get(row)?.push(addressTo(row.id, news, now));
+    planned.get(row)?.push(addressTo(row.id, delivery, now));
   };
 
   for (const message of messages) {

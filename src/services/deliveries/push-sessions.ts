@@ -1,4 +1,4 @@
-import type { AlertChannel } from "../../contract/operations/outbox.ts";
+import type { AlertChannel } from "../../contract/operations/deliveries.ts";
 import { touchAccount } from "../../store/accounts/usage.ts";
 import {
   eraseSubscriptions,
@@ -66,7 +66,7 @@ export async function movePushChannels(
       { id, settings: sealSettings(services.store.vault, id, moved) },
     ]);
   }
-  await touchAccount(transaction, accountId);
+  touchAccount(transaction, accountId);
 }
 
 export async function removePushChannels(
@@ -77,7 +77,7 @@ export async function removePushChannels(
 ): Promise<void> {
   const ids = (await channelsOf(services, transaction, accountId, session)).map(({ id }) => id);
   await eraseSubscriptions(transaction, ids);
-  await touchAccount(transaction, accountId);
+  touchAccount(transaction, accountId);
 }
 
 /** Call this when all of an account's other browsers are signed out, since these channels cannot tell by themselves. */

@@ -27,7 +27,7 @@ const silences = {
 /** The SDK's sender looks the name up for each post, and connects only to addresses that it found public. */
 const send = nodeWebhookSender();
 
-/** Every request that the outbox makes goes through here. */
+/** Every webhook and alert is posted through here. */
 export class Sender {
   #allowed = new Set<string>();
   readonly #stopping = new AbortController();

@@ -1,7 +1,6 @@
 import { hash } from "node:crypto";
 import type { Output } from "../../contract/catalogue.ts";
 import { IntrayError } from "../../contract/errors.ts";
-import { touchAccount } from "../../store/accounts/usage.ts";
 import {
   credentialUse,
   eraseSubscriptions,
@@ -30,7 +29,7 @@ const mostSubscriptions = 10;
 /** Challenges and tests, each of which makes the server call out at once. */
 const trialsPerMinute = 30;
 
-/** Asking twice for the same thing gives the same id, which is what makes a repeat a refresh. */
+/** The id follows from what is asked for, so asking again refreshes the subscription and adds no second one. */
 export function subscriptionId({ store }: Services, subscriber: Caller, ...identity: string[]): string {
   const fingerprint = store.vault.fingerprint(JSON.stringify(["subscription", subscriber.id, ...identity]));
   return hash("sha256", fingerprint, "hex").slice(0, 32);
@@ -61,7 +60,7 @@ type Wanted<Own extends Settings> = Pick<
   "id" | "kind" | "topic" | "settings" | "expires_at"
 >;
 
-/** Adds a subscription, with the earlier news that it asks for, or refreshes the one with that id. */
+/** Adds a subscription, with the earlier deliveries that it asks for, or refreshes the one with that id. */
 export async function saveSubscription<Own extends Settings>(
   services: Services,
   transaction: Transaction,
@@ -91,7 +90,7 @@ export async function saveSubscription<Own extends Settings>(
     }
     // One with this id may have expired and not yet been swept away.
     await eraseSubscriptions(transaction, [id]);
-    const deliveries = ((await backlog?.()) ?? []).map((news) => addressTo(id, news, now));
+    const deliveries = ((await backlog?.()) ?? []).map((earlier) => addressTo(id, earlier, now));
     const owners = { account_id, mailbox_id, credential_id };
     const due_at = deliveries.length > 0 ? now : null;
     await transaction.insert("subscriptions", [
@@ -100,48 +99,42 @@ export async function saveSubscription<Own extends Settings>(
     await transaction.insert("deliveries", deliveries);
     transaction.announce(subscribed);
   }
-  await touchAccount(transaction, account_id);
   return (await findSubscription<Own>(services, id, transaction)) as Subscription<Own>;
 }
 
 export async function removeSubscription(
-  { store }: Services,
+  { commits }: Services,
+  subscriber: Caller,
   found?: Subscription,
 ): Promise<{ removed: true }> {
-  if (found) {
-    await store.write(async (transaction) => {
-      await eraseSubscriptions(transaction, [found.id]);
-      await touchAccount(transaction, found.account_id);
-    });
-  }
+  if (found) await commits.transact(subscriber, (transaction) => eraseSubscriptions(transaction, [found.id]));
   return { removed: true };
 }
 
 /** Posts at once, outside the queue, for a caller who waits for the answer. */
 export function postNow(
-  { rateLimits, outbox }: Services,
+  { rateLimits, sender }: Services,
   caller: Caller,
   url: string,
   post: Post,
 ): Promise<Answer> {
-  rateLimits.spend(`outbox ${caller.id}`, trialsPerMinute, "Too many tests of a receiver.");
-  return outbox.sender.post(url, post);
+  rateLimits.spend(`receiver tests ${caller.id}`, trialsPerMinute, "Too many tests of a receiver.");
+  return sender.post(url, post);
 }
 
-/** A receiver that passes a test has been mended, so what waits for it goes out at once. */
+/** A receiver that passes a test works again, so its waiting deliveries are posted at once. */
 export async function testSubscription(
   services: Services,
   caller: Caller,
-  { id, account_id, settings }: Subscription,
+  { id, settings }: Subscription,
   post: Post,
 ): Promise<Output<"test_subscription">> {
   const { failure } = await postNow(services, caller, settings.url, post);
   if (failure) return { accepted: false, error: failure.message };
-  await services.store.write(async (transaction) => {
+  await services.commits.transact(caller, async (transaction) => {
     const now = services.clock.now();
     await transaction.update("subscriptions", [{ id, ...healthy(now) }]);
     await retryNow(transaction, id, now);
-    await touchAccount(transaction, account_id);
   });
   return { accepted: true, error: null };
 }

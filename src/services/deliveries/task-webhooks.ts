@@ -5,6 +5,8 @@ import { readTasks } from "../../store/tasks/tasks.ts";
 import type { Agent } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import { readTask } from "../tasks/reads.ts";
+import { viewBytes } from "../tasks/views.ts";
+import type { Dispatcher } from "./dispatcher.ts";
 import { type Format, revisionOf } from "./format.ts";
 import { deliveryOfRevision } from "./planning.ts";
 import type { Post } from "./sender.ts";
@@ -29,28 +31,30 @@ export type RenderRevision<Own> = (news: { task: Task; event: TaskEvent; setting
 /** Webhooks that follow one task, for a protocol that has its own form of post. Make it before jobs start. */
 export class TaskWebhooks<Own> {
   constructor(
-    private readonly services: Services,
+    private readonly services: Services & { dispatcher: Dispatcher },
     private readonly kind: string,
     render: RenderRevision<Own>,
   ) {
     const format: Format<TaskWebhook<Own>> = {
-      async render(_, subscription, delivery) {
+      async render(_, subscription, delivery, share) {
         const news = await revisionOf(services, subscription, delivery);
-        return news ? render({ ...news, settings: subscription.settings.settings }) : [];
+        if (!news) return [];
+        await share.reserve(viewBytes(news.task));
+        return render({ ...news, settings: subscription.settings.settings });
       },
     };
-    services.outbox.formats.set(kind, format);
+    services.dispatcher.formats.set(kind, format);
   }
 
   check(url: string): void {
-    this.services.outbox.sender.check(url);
+    this.services.sender.check(url);
   }
 
   /** Adds or replaces it. A new one is also told of the revisions that already follow `afterRevision`. */
   async set(agent: Agent, taskId: string, webhook: TaskWebhook<Own>, afterRevision?: number): Promise<void> {
     const { services, kind } = this;
-    const { store, clock } = services;
-    await store.write(async (transaction) => {
+    const { store, commits, clock } = services;
+    await commits.transact(agent, async (transaction) => {
       const [task] = await readTasks(transaction, store.vault, [taskId]);
       if (!task || !canRead(agent, task)) throw taskNotFound();
       this.check(webhook.url);
@@ -73,7 +77,11 @@ export class TaskWebhooks<Own> {
   async remove(agent: Agent, taskId: string, name: string): Promise<void> {
     const { services } = this;
     await readTask(services, agent, taskId);
-    await removeSubscription(services, await findSubscription(services, this.#idOf(agent, taskId, name)));
+    await removeSubscription(
+      services,
+      agent,
+      await findSubscription(services, this.#idOf(agent, taskId, name)),
+    );
   }
 
   #idOf(agent: Agent, taskId: string, name: string): string {

@@ -1,6 +1,6 @@
 import { invalidArgument } from "../../contract/errors.ts";
 import { DAY, SECOND } from "../../contract/limits.ts";
-import { type PushKeys, pushKeys } from "../../store/deliveries/push-keys.ts";
+import { type PushKeys, readPushKeys, writePushKeys } from "../../store/deliveries/push-keys.ts";
 import type { Services } from "../services.ts";
 import { type AlertFormat, alertFormat } from "./alerts.ts";
 import { isPaused, type SessionSettings } from "./push-sessions.ts";
@@ -10,8 +10,17 @@ export interface WebPushSettings extends SessionSettings {
   keys: { p256dh: string; auth: string };
 }
 
-export async function accountPushKeys({ store }: Services, accountId: string): Promise<PushKeys> {
-  return pushKeys(store, accountId, (await import("web-push")).generateVAPIDKeys);
+/** An account's keys, which are made the first time and then never change. */
+export async function accountPushKeys({ store, commits }: Services, accountId: string): Promise<PushKeys> {
+  const { vault } = store;
+  const stored = await readPushKeys(store, vault, accountId);
+  if (stored) return stored;
+  const keys = (await import("web-push")).generateVAPIDKeys();
+  return commits.transact({ kind: "person", id: accountId }, async (transaction) => {
+    const madeMeanwhile = await readPushKeys(transaction, vault, accountId);
+    if (!madeMeanwhile) await writePushKeys(transaction, vault, accountId, keys);
+    return madeMeanwhile ?? keys;
+  });
 }
 
 export async function checkBrowserKeys({ p256dh, auth }: WebPushSettings["keys"]): Promise<void> {
@@ -49,6 +58,6 @@ export const webPushFormat: AlertFormat<WebPushSettings> = {
   // RFC 8030 has a push service answer 404 for a subscription that has expired.
   endsOn: [404],
   wrap: format.wrap,
-  render: async (services, channel, delivery) =>
-    (await isPaused(services, channel.settings)) ? [] : format.render(services, channel, delivery),
+  render: async (services, channel, ...rest) =>
+    (await isPaused(services, channel.settings)) ? [] : format.render(services, channel, ...rest),
 };

@@ -2,13 +2,15 @@ import type { Output } from "../../contract/catalogue.ts";
 import { IntrayError } from "../../contract/errors.ts";
 import { newId, timeOfId } from "../../contract/ids.ts";
 import { DAY, MINUTE, SECOND } from "../../contract/limits.ts";
-import type * as view from "../../contract/operations/outbox.ts";
+import type * as view from "../../contract/operations/deliveries.ts";
 import { messagesAfter, nextDeliveries } from "../../store/deliveries/deliveries.ts";
 import type { Subscription } from "../../store/deliveries/subscriptions.ts";
 import { newToken } from "../../store/encryption/vault.ts";
 import type { Connection } from "../../store/engines/engine.ts";
-import { mailboxIdsOf, readMailboxes } from "../../store/mailboxes/mailboxes.ts";
-import type { Agent, Caller, Handlers } from "../calls/call.ts";
+import { mailboxIdsOf } from "../../store/mailboxes/mailboxes.ts";
+import type { Agent, Caller } from "../calls/call.ts";
+import type { Handlers } from "../calls/handler.ts";
+import { newestSequence } from "../messages/messages.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "../time/iso-time.ts";
 import { deliveryOfMessage } from "./planning.ts";
@@ -50,7 +52,7 @@ function webhookId(services: Services, agent: Agent, url: string): string {
   return subscriptionId(services, agent, "webhook", new URL(url).href);
 }
 
-/** Proves that the receiver wants these posts, so that nobody can aim a mailbox at a stranger. */
+/** Proves that the receiver wants these posts, so that nobody can aim a mailbox at someone else's server. */
 async function challenge(services: Services, agent: Agent, signer: Signer): Promise<void> {
   const sent = { type: "verification", challenge: newToken() };
   const post = await signedPost(services, signer, newId(services.clock.now()), sent);
@@ -69,10 +71,6 @@ function echoOf(body: string): unknown {
   }
 }
 
-export async function newestSequence(connection: Connection, mailboxId: string): Promise<number> {
-  return (await readMailboxes(connection, [mailboxId]))[0]?.lastSequence ?? 0;
-}
-
 /** The sequence up to which nothing remains to be posted. */
 async function cursorOf(connection: Connection, { id, topic }: Webhook): Promise<number> {
   // The counter is read first: every message that it counts has then been queued.
@@ -86,8 +84,8 @@ export async function subscribe(
   agent: Agent,
   { secret, lifetime, replay, ...request }: WebhookRequest,
 ): Promise<Output<"create_subscription">> {
-  const { store, clock, outbox } = services;
-  const url = outbox.sender.check(request.url);
+  const { commits, clock, sender } = services;
+  const url = sender.check(request.url);
   const id = webhookId(services, agent, url);
   let settings = (await findSubscription<WebhookSettings>(services, id))?.settings;
   if (settings?.secret !== secret) {
@@ -103,7 +101,7 @@ export async function subscribe(
       ? null
       : clock.now() + Math.min(Math.max(lifetime, lifetimes.shortest), lifetimes.longest);
 
-  return store.write(async (transaction) => {
+  return commits.transact(agent, async (transaction) => {
     let history_lost = false;
     const wanted = { id, kind: "webhook", topic: agent.id, settings, expires_at };
     const webhook = await saveSubscription(services, transaction, agent, wanted, async () => {
@@ -122,7 +120,11 @@ export async function subscribe(
 }
 
 export async function unsubscribe(services: Services, agent: Agent, url: string): Promise<void> {
-  await removeSubscription(services, await findSubscription(services, webhookId(services, agent, url)));
+  await removeSubscription(
+    services,
+    agent,
+    await findSubscription(services, webhookId(services, agent, url)),
+  );
 }
 
 function webhookView(webhook: Webhook): view.Subscription {
@@ -175,5 +177,5 @@ export const webhookHandlers = {
   },
 
   remove_subscription: async (services, { subscription_id }, { caller }) =>
-    removeSubscription(services, await ownWebhook(services, caller, subscription_id)),
+    removeSubscription(services, caller, await ownWebhook(services, caller, subscription_id)),
 } satisfies Partial<Handlers>;

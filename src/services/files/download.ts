@@ -2,21 +2,22 @@ import { IntrayError } from "../../contract/errors.ts";
 import { metDependencies } from "../../core/chains.ts";
 import type { Actor, AttachedFile, Task } from "../../core/task.ts";
 import { readChunks } from "../../store/files/files.ts";
+import type { Call } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import { readTask } from "../tasks/reads.ts";
-import { leavingNoGarbage } from "./garbage.ts";
 
 export async function downloadFile(
   services: Services,
-  actor: Actor,
+  { caller, share }: Call<Actor>,
   taskId: string,
   fileId: string,
 ): Promise<{ file: AttachedFile; bytes: AsyncIterable<Uint8Array> }> {
-  const file = await findFile(services, await readTask(services, actor, taskId), fileId);
-  return { file, bytes: leavingNoGarbage(readChunks(services.store, file.id, file.size)) };
+  share.count("transfers");
+  const file = await fileOf(services, await readTask(services, caller, taskId), fileId);
+  return { file, bytes: readChunks(services.store, file.id, file.size) };
 }
 
-async function findFile({ contents }: Services, task: Task, fileId: string): Promise<AttachedFile> {
+async function fileOf({ contents }: Services, task: Task, fileId: string): Promise<AttachedFile> {
   const among = (files?: AttachedFile[]): AttachedFile | undefined => files?.find(({ id }) => id === fileId);
   let file = among(task.files);
   for (const dependency of metDependencies(task))

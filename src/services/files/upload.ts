@@ -6,15 +6,22 @@ import { limits, MINUTE, MiB } from "../../contract/limits.ts";
 import type { Command } from "../../core/commands.ts";
 import { decide } from "../../core/lifecycle.ts";
 import type { AttachedFile } from "../../core/task.ts";
+import { laneOf } from "../../store/commits/commit-queue.ts";
 import type { Transaction } from "../../store/engines/engine.ts";
-import { chargeFileBytes, chunkBytes, insertChunk } from "../../store/files/files.ts";
+import {
+  appendToFile,
+  beginFile,
+  chunkBytes,
+  fileBytesOf,
+  isBeingUploaded,
+  keepFile,
+} from "../../store/files/files.ts";
 import { storedKey } from "../../store/tasks/events.ts";
 import type { Call, Caller } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import { fileView } from "../tasks/views.ts";
-import { applyCommand, currentTask, replay, requestKey, situation } from "../tasks/writes.ts";
+import { applyCommand, currentTask, keyOfRequest, replay, situation } from "../tasks/writes.ts";
 import { discardFile } from "./discard.ts";
-import { leavingNoGarbage } from "./garbage.ts";
 
 export interface Body {
   bytes: AsyncIterable<Uint8Array>;
@@ -40,26 +47,29 @@ export async function uploadFile(
 ): Promise<UploadedFile> {
   const { task_id, name, request_key, attempt } = upload;
   const actor = call.caller;
+  const lane = laneOf(actor);
+  call.share.count("transfers");
   const file = { id: newId(services.clock.now()), name, size: body.size ?? 0, sha256: "" };
   const command: Command = { action: "attach", attempt, file };
   const room = await begin(services, actor, upload, command);
   try {
-    Object.assign(file, await receive(services, file.id, body, room));
+    Object.assign(file, await receive(services, lane, file.id, body, room));
     await call.reauthenticate();
-    const spent = request_key
-      ? requestKey(services, actor, request_key, ["attach", upload, file.sha256])
+    const key = request_key
+      ? keyOfRequest(services, actor, request_key, ["attach", upload, file.sha256])
       : undefined;
     const { task, appliedRevision, duplicate } = await services.commits.submit({
+      lane,
       async run(batch) {
-        const earlier = await replay(batch, actor, spent);
+        const earlier = await replay(batch, actor, key);
         if (earlier) return earlier;
         await checkKept(batch.transaction, file.id);
         const outcome = await applyCommand(services, batch, await currentTask(batch, task_id), {
           actor,
           command,
-          spent,
+          key,
         });
-        await batch.transaction.update("files", [{ id: file.id, discard_at: null }]);
+        await keepFile(batch.transaction, file.id);
         return outcome;
       },
     });
@@ -67,7 +77,7 @@ export async function uploadFile(
     return { ...fileView(attached), revision: task.revision, duplicate };
   } finally {
     // This leaves an attached file alone. If it fails, the sweeper does it later.
-    await discardFile(services, file.id).catch(() => {});
+    await discardFile(services, lane, file.id).catch(() => {});
   }
 }
 
@@ -81,6 +91,7 @@ function begin(
   const { id, size } = command.file as AttachedFile;
   checkSize(size);
   return services.commits.submit({
+    lane: laneOf(actor),
     async run(batch) {
       if (request_key && (await batch.receipts.get(storedKey(batch.vault, actor.id, request_key))))
         return undefined;
@@ -88,40 +99,43 @@ function begin(
       const around = await situation(services, batch, actor, task.requester);
       decide(task, command, around);
       const room = { accountId: task.requester.accountId, quota: around.plan.file_bytes };
-      checkQuota((await chargeFileBytes(batch.transaction, room.accountId, 0)) + size, room);
-      await batch.transaction.insert("files", [
-        { id, task_id, account_id: room.accountId, size: 0, discard_at: batch.uptime + longestSilence },
-      ]);
+      checkQuota((await fileBytesOf(batch.transaction, room.accountId)) + size, room);
+      await beginFile(batch.transaction, task_id, {
+        id,
+        accountId: room.accountId,
+        discardAt: batch.uptime + longestSilence,
+      });
       return room;
     },
   });
 }
 
 async function receive(
-  { store, clock }: Services,
+  { commits }: Services,
+  lane: string,
   id: string,
   body: Body,
   room?: Room,
 ): Promise<{ size: number; sha256: string }> {
   const hash = createHash("sha256");
   let size = 0;
-  for await (const block of inBlocks(leavingNoGarbage(body.bytes))) {
-    const first = size / chunkBytes;
+  for await (const block of inBlocks(body.bytes)) {
+    const offset = size;
     size += block.length;
     checkSize(size);
     hash.update(block);
     if (!room) continue;
-    await store.write(async (transaction) => {
-      await checkKept(transaction, id);
-      checkQuota(await chargeFileBytes(transaction, room.accountId, block.length), room);
-      await transaction.update("files", [{ id, size, discard_at: clock.time().uptime + longestSilence }]);
-      for (let start = 0, position = first; start < block.length; start += chunkBytes, position++) {
-        const bytes = store.vault.sealBytes(
-          ["file_chunks", id, position],
-          block.subarray(start, start + chunkBytes),
-        );
-        await insertChunk(transaction, { file_id: id, position, bytes });
-      }
+    await commits.submit({
+      lane,
+      async run({ transaction, vault, uptime }) {
+        const [used] = await Promise.all([
+          fileBytesOf(transaction, room.accountId),
+          checkKept(transaction, id),
+        ]);
+        checkQuota(used + block.length, room);
+        const file = { id, accountId: room.accountId, discardAt: uptime + longestSilence };
+        await appendToFile(transaction, vault, file, { offset, block });
+      },
     });
   }
   return { size, sha256: hash.digest("hex") };
@@ -143,14 +157,8 @@ async function* inBlocks(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8
   if (filled > 0) yield block.subarray(0, filled);
 }
 
-async function checkKept({ db }: Transaction, id: string): Promise<void> {
-  const kept = await db
-    .selectFrom("files")
-    .select("id")
-    .where("id", "=", id)
-    .where("discard_at", ">", 0)
-    .execute();
-  if (kept.length === 0)
+async function checkKept(transaction: Transaction, id: string): Promise<void> {
+  if (!(await isBeingUploaded(transaction, id)))
     throw new IntrayError("invalid_argument", "The upload stalled for too long. Send the file again.");
 }
 

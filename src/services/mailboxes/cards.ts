@@ -8,7 +8,8 @@ import {
   readPairings,
   type StoredMailbox,
 } from "../../store/mailboxes/mailboxes.ts";
-import type { Caller, Handlers } from "../calls/call.ts";
+import type { Caller } from "../calls/call.ts";
+import type { Handlers } from "../calls/handler.ts";
 import type { Services } from "../services.ts";
 import { changeMailbox, ownedMailbox } from "./mailboxes.ts";
 

@@ -2,56 +2,68 @@ import { IntrayError } from "../../contract/errors.ts";
 import { newId } from "../../contract/ids.ts";
 import type { Mailbox } from "../../contract/operations/mailbox.ts";
 import type { OwnedMailbox } from "../../contract/operations/owner.ts";
-import { touchAccount } from "../../store/accounts/usage.ts";
+import type { Batch } from "../../store/commits/batch.ts";
 import { hashToken, newToken } from "../../store/encryption/vault.ts";
 import type { Connection, Transaction } from "../../store/engines/engine.ts";
 import {
+  credentialsOfMailboxes,
+  eraseCredential,
+  insertCredential,
+} from "../../store/mailboxes/credentials.ts";
+import {
+  insertMailbox,
   mailboxesOfAccounts,
   peersOfMailboxes,
   readMailboxes,
   type StoredMailbox,
+  updateMailbox,
 } from "../../store/mailboxes/mailboxes.ts";
-import type { Handlers, Person } from "../calls/call.ts";
+import type { Person } from "../calls/call.ts";
+import type { Handlers } from "../calls/handler.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "../time/iso-time.ts";
 
+/** A batch may have the row at hand already, and saves a query. */
 export async function ownedMailbox(
-  connection: Connection,
+  source: Connection | Batch,
   accountId: string,
   id: string,
 ): Promise<StoredMailbox> {
-  const [mailbox] = await readMailboxes(connection, [id]);
+  const mailbox = await ("mailboxes" in source
+    ? source.mailboxes.get(id)
+    : readMailboxes(source, [id]).then(([row]) => row));
   if (mailbox?.accountId === accountId) return mailbox;
   throw new IntrayError("not_found", "This account has no mailbox with that id.");
 }
 
-/** Changes something about a person's own mailbox, and makes it tell at once. */
-export async function changeMailbox<Result>(
-  { store, agents }: Services,
+/** Changes something about a person's own mailbox. */
+export function changeMailbox<Result>(
+  { commits }: Services,
   owner: Person,
   id: string,
   change: (transaction: Transaction, mailbox: StoredMailbox) => Promise<Result>,
 ): Promise<Result> {
-  const result = await store.write(async (transaction) => {
-    const mailbox = await ownedMailbox(transaction, owner.id, id);
-    await touchAccount(transaction, owner.id);
-    return change(transaction, mailbox);
-  });
-  agents.forget();
-  return result;
+  return commits.transact(owner, async (transaction) =>
+    change(transaction, await ownedMailbox(transaction, owner.id, id)),
+  );
 }
 
 export async function addCredential(
-  { insert }: Transaction,
+  transaction: Transaction,
   mailbox_id: string,
   name: string,
   now: number,
   token = newToken(),
 ): Promise<{ id: string; token: string }> {
   const id = newId(now);
-  await insert("credentials", [
-    { id, mailbox_id, token_hash: hashToken(token), name, created_at: now, last_used_at: null },
-  ]);
+  await insertCredential(transaction, {
+    id,
+    mailbox_id,
+    token_hash: hashToken(token),
+    name,
+    created_at: now,
+    last_used_at: null,
+  });
   return { id, token };
 }
 
@@ -83,14 +95,7 @@ export async function listMailboxes(connection: Connection, accountId: string): 
   const mailboxes = await mailboxesOfAccounts(connection, [accountId]);
   const ids = mailboxes.map(({ id }) => id);
   const describe = await describer(connection, ids);
-  const credentialsOf = groupByMailbox(
-    await connection.db
-      .selectFrom("credentials")
-      .selectAll()
-      .where(connection.oneOf("mailbox_id", ids))
-      .orderBy("id")
-      .execute(),
-  );
+  const credentialsOf = groupByMailbox(await credentialsOfMailboxes(connection, ids));
   return mailboxes.map((mailbox) => ({
     ...describe(mailbox),
     created_at: isoTime(mailbox.createdAt),
@@ -108,32 +113,18 @@ export const mailboxHandlers = {
 
   list_mailboxes: async ({ store }, _, { caller }) => ({ mailboxes: await listMailboxes(store, caller.id) }),
 
-  create_mailbox: ({ store, clock }, { label, permissions }, { caller }) =>
-    store.write(async (transaction) => {
-      const id = newId(clock.now());
-      await transaction.insert("mailboxes", [
-        {
-          id,
-          account_id: caller.id,
-          label,
-          permissions: JSON.stringify([...new Set(permissions)]),
-          created_at: clock.now(),
-          last_sequence: 0,
-        },
-      ]);
-      await touchAccount(transaction, caller.id);
+  create_mailbox: ({ commits, clock }, { label, permissions }, { caller }) =>
+    commits.transact(caller, async (transaction) => {
+      const createdAt = clock.now();
+      const id = newId(createdAt);
+      await insertMailbox(transaction, { id, accountId: caller.id, label, permissions, createdAt });
       return { mailbox_id: id };
     }),
 
-  update_mailbox: (services, { mailbox_id, label, permissions }, { caller }) =>
-    changeMailbox(services, caller, mailbox_id, async ({ update }, mailbox) => {
-      await update("mailboxes", [
-        {
-          id: mailbox_id,
-          label: label ?? mailbox.label,
-          permissions: JSON.stringify([...new Set(permissions ?? mailbox.permissions)]),
-        },
-      ]);
+  update_mailbox: (services, { mailbox_id, ...changes }, { caller }) =>
+    changeMailbox(services, caller, mailbox_id, async (transaction, mailbox) => {
+      const { label = mailbox.label, permissions = mailbox.permissions } = changes;
+      await updateMailbox(transaction, { id: mailbox_id, label, permissions });
       return { mailbox_id };
     }),
 
@@ -144,12 +135,8 @@ export const mailboxHandlers = {
     }),
 
   revoke_credential: (services, { mailbox_id, credential_id }, { caller }) =>
-    changeMailbox(services, caller, mailbox_id, async ({ db }) => {
-      await db
-        .deleteFrom("credentials")
-        .where("mailbox_id", "=", mailbox_id)
-        .where("id", "=", credential_id)
-        .execute();
+    changeMailbox(services, caller, mailbox_id, async (transaction) => {
+      await eraseCredential(transaction, mailbox_id, credential_id);
       return { revoked: true };
     }),
 } satisfies Partial<Handlers>;

@@ -3,9 +3,15 @@ import type { Participant } from "../../core/task.ts";
 import { touchAccount } from "../../store/accounts/usage.ts";
 import type { Batch } from "../../store/commits/batch.ts";
 import type { Transaction } from "../../store/engines/engine.ts";
-import { pairingKey, readMailboxes, type StoredMailbox } from "../../store/mailboxes/mailboxes.ts";
+import {
+  erasePairing,
+  insertPairing,
+  pairingKey,
+  readMailboxes,
+  type StoredMailbox,
+} from "../../store/mailboxes/mailboxes.ts";
 import { invite, redeem } from "../accounts/invitations.ts";
-import type { Handlers } from "../calls/call.ts";
+import type { Handlers } from "../calls/handler.ts";
 import { changeMailbox, ownedMailbox } from "./mailboxes.ts";
 
 export function wantPeer(batch: Batch, senderId: string, peerId: string): void {
@@ -13,7 +19,7 @@ export function wantPeer(batch: Batch, senderId: string, peerId: string): void {
   if (peerId !== senderId) batch.pairings.want(pairingKey(senderId, peerId));
 }
 
-/** A mailbox may write to its peers and to itself. One that does not exist looks like any other stranger. */
+/** A mailbox may write to its peers and to itself. One that does not exist looks like any other that is not paired. */
 export async function reachablePeer(batch: Batch, senderId: string, peerId: string): Promise<StoredMailbox> {
   const paired = peerId === senderId || (await batch.pairings.get(pairingKey(senderId, peerId)));
   const peer = paired && (await batch.mailboxes.get(peerId));
@@ -40,15 +46,8 @@ async function pair(
     throw invalidArgument(field, "is this mailbox's own. Use it from the other mailbox.");
   const [peer] = await readMailboxes(transaction, [peerId]);
   if (!peer) throw new IntrayError("not_found", "The mailbox that made that invitation has been removed.");
-  await transaction.db
-    .insertInto("peers")
-    .values([
-      { mailbox_id: mailbox.id, peer_id: peer.id },
-      { mailbox_id: peer.id, peer_id: mailbox.id },
-    ])
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
-  for (const { accountId } of [mailbox, peer]) await touchAccount(transaction, accountId);
+  await insertPairing(transaction, mailbox.id, peer.id);
+  touchAccount(transaction, peer.accountId);
   return { peer_id: peer.id, label: peer.label };
 }
 
@@ -63,35 +62,25 @@ async function accept(
 }
 
 async function unpair(transaction: Transaction, id: string, peerId: string): Promise<{ disconnected: true }> {
-  const both = [id, peerId];
-  const { db } = transaction;
-  const removed = await db
-    .deleteFrom("peers")
-    .where("mailbox_id", "in", both)
-    .where("peer_id", "in", both)
-    .returningAll()
-    .execute();
-  for (const { accountId } of await readMailboxes(
-    transaction,
-    removed.map(({ peer_id }) => peer_id),
-  )) {
-    await touchAccount(transaction, accountId);
+  if (await erasePairing(transaction, id, peerId)) {
+    for (const { accountId } of await readMailboxes(transaction, [peerId]))
+      touchAccount(transaction, accountId);
   }
   return { disconnected: true };
 }
 
 export const peerHandlers = {
-  create_peer_invitation: (services, _, { caller }) => invite(services, "peer", caller.id),
+  create_peer_invitation: (services, _, { caller }) => invite(services, caller, "peer", caller.id),
 
-  accept_peer_invitation: ({ store, clock }, { invitation }, { caller }) =>
-    store.write((transaction) => accept(transaction, caller, invitation, clock.now())),
+  accept_peer_invitation: ({ commits, clock }, { invitation }, { caller }) =>
+    commits.transact(caller, (transaction) => accept(transaction, caller, invitation, clock.now())),
 
-  disconnect_peer: ({ store }, { peer_id }, { caller }) =>
-    store.write((transaction) => unpair(transaction, caller.id, peer_id)),
+  disconnect_peer: ({ commits }, { peer_id }, { caller }) =>
+    commits.transact(caller, (transaction) => unpair(transaction, caller.id, peer_id)),
 
   async invite_to_mailbox(services, { mailbox_id }, { caller }) {
     await ownedMailbox(services.store, caller.id, mailbox_id);
-    return invite(services, "peer", mailbox_id);
+    return invite(services, caller, "peer", mailbox_id);
   },
 
   pair_mailbox: (services, { mailbox_id, peer_id, invitation }, { caller }) =>

@@ -6,6 +6,8 @@ import type { Message } from "../../contract/operations/mailbox.ts";
 import { weigh } from "../../core/quotas.ts";
 import { titleAt } from "../../core/task.ts";
 import type { Batch } from "../../store/commits/batch.ts";
+import { laneOf } from "../../store/commits/commit-queue.ts";
+import type { Connection } from "../../store/engines/engine.ts";
 import { readMailboxes } from "../../store/mailboxes/mailboxes.ts";
 import {
   type DirectMessage,
@@ -15,7 +17,8 @@ import {
   type StoredMessage,
 } from "../../store/messages/messages.ts";
 import { storedKey } from "../../store/tasks/events.ts";
-import type { Agent, Handlers } from "../calls/call.ts";
+import type { Agent, Call } from "../calls/call.ts";
+import type { Handlers } from "../calls/handler.ts";
 import { reachablePeer, wantPeer } from "../mailboxes/peers.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "../time/iso-time.ts";
@@ -60,14 +63,14 @@ function notificationText({ task, event }: Notification): string {
 
 type Sent = Output<"send_message">;
 
-/** The earlier answer to a letter that has been sent before. */
+/** The earlier answer to a message that has been sent before. */
 async function replay(
   batch: Batch,
   key: string,
   isSame: (sent: StoredMessage<DirectMessage>) => boolean,
   conflict: string,
 ): Promise<Sent | undefined> {
-  const sent = await batch.letters.get(key);
+  const sent = await batch.directMessages.get(key);
   if (sent && !isSame(sent)) throw new IntrayError("idempotency_conflict", conflict);
   return sent && { ...messageView(sent), duplicate: true };
 }
@@ -83,7 +86,7 @@ interface Sending {
 async function send(
   services: Services,
   sender: Agent,
-  letter: DirectMessage,
+  message: DirectMessage,
   sending: Sending,
 ): Promise<Sent> {
   const { commits, rateLimits, plans } = services;
@@ -95,12 +98,12 @@ async function send(
     // The commit queue may run a write twice.
     refund ??= rateLimits.spendOnMessage(
       sender.accountId,
-      weigh({ text: letter.text }),
+      weigh({ text: message.text }),
       plans[sender.plan].bytes,
     );
-    return { ...messageView(batch.post(recipient, letter)), duplicate: false };
+    return { ...messageView(batch.send(recipient, message)), duplicate: false };
   }
-  return commits.submit({ prepare: sending.prepare, run }).catch((error) => {
+  return commits.submit({ lane: laneOf(sender), prepare: sending.prepare, run }).catch((error) => {
     refund?.();
     throw error;
   });
@@ -120,15 +123,20 @@ async function originalSender(batch: Batch, replier: Agent, messageId: string): 
   return original.body.senderId;
 }
 
+export async function newestSequence(connection: Connection, mailboxId: string): Promise<number> {
+  return (await readMailboxes(connection, [mailboxId]))[0]?.lastSequence ?? 0;
+}
+
 export async function readMessages(
   { store }: Services,
-  mailboxId: string,
+  { caller: { id: mailboxId }, share }: Call<Agent>,
   after: number,
 ): Promise<Output<"read_messages">> {
   // The counter is read first: every message that it counts has then committed.
-  const newest = (await readMailboxes(store, [mailboxId]))[0]?.lastSequence ?? 0;
+  const newest = await newestSequence(store, mailboxId);
   // A cursor from the future comes from before a restore. Start that reader again.
   const from = after > newest ? 0 : after;
+  if (from < newest) await share.reserve(Math.min(newest - from, limits.messagePage) * limits.noteBytes);
   const { messages, reached = newest } =
     from < newest ? await readInbox(store, mailboxId, from, limits.messagePage) : { messages: [] };
   return {
@@ -141,11 +149,11 @@ export async function readMessages(
 export const messageHandlers = {
   send_message(services, { recipient_id, text, request_key }, { caller }) {
     const key = storedKey(services.store.vault, caller.id, request_key);
-    const letter = { senderId: caller.id, text, replyTo: null, key };
+    const message = { senderId: caller.id, text, replyTo: null, key };
     const conflict = "You used this request_key for a different message. Use a new key for a new message.";
-    return send(services, caller, letter, {
+    return send(services, caller, message, {
       prepare(batch) {
-        batch.letters.want(key);
+        batch.directMessages.want(key);
         wantPeer(batch, caller.id, recipient_id);
       },
       earlier: (batch) =>
@@ -161,10 +169,10 @@ export const messageHandlers = {
 
   reply_to_message(services, { message_id, text }, { caller }) {
     const key = `reply ${caller.id} ${message_id}`;
-    const letter = { senderId: caller.id, text, replyTo: message_id, key };
+    const message = { senderId: caller.id, text, replyTo: message_id, key };
     const conflict = "You have already replied to this message. Send a new message instead.";
-    return send(services, caller, letter, {
-      prepare: (batch) => batch.letters.want(key),
+    return send(services, caller, message, {
+      prepare: (batch) => batch.directMessages.want(key),
       earlier: (batch) => replay(batch, key, ({ body }) => body.text === text, conflict),
       recipientId: (batch) => originalSender(batch, caller, message_id),
     });
@@ -175,7 +183,7 @@ export const messageHandlers = {
       {
         topic: `inbox:${call.caller.id}`,
         seconds: wait_seconds,
-        read: () => readMessages(services, call.caller.id, after_sequence),
+        read: () => readMessages(services, call, after_sequence),
         isNews: ({ next_sequence }) => next_sequence !== after_sequence,
       },
       call,

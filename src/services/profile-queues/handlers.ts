@@ -1,19 +1,21 @@
 import { catalogue, type Output } from "../../contract/catalogue.ts";
 import { IntrayError } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
-import { queueActions } from "../../contract/operations/queue.ts";
+import { queueActions } from "../../contract/operations/profile-queues.ts";
 import { inputJsonSchema, parse } from "../../contract/parse.ts";
 import { queueRefusal, taskNotFound } from "../../core/access.ts";
 import type { Command } from "../../core/commands.ts";
 import { type Actor, type Participant, stateOf, type Task } from "../../core/task.ts";
+import type { Batch } from "../../store/commits/batch.ts";
 import type { Connection } from "../../store/engines/engine.ts";
 import type { RequestKey } from "../../store/tasks/events.ts";
-import type { Agent, Handler, Handlers } from "../calls/call.ts";
+import type { Agent, Call } from "../calls/call.ts";
+import type { Handler, Handlers } from "../calls/handler.ts";
 import { ownedMailbox } from "../mailboxes/mailboxes.ts";
 import type { Services } from "../services.ts";
 import { createTask } from "../tasks/create.ts";
 import { pageOfTasks, readTask } from "../tasks/reads.ts";
-import { commandTask, currentTask, type Outcome, requestKey } from "../tasks/writes.ts";
+import { commandTask, currentTask, keyOfRequest, type Outcome } from "../tasks/writes.ts";
 import { isoTime } from "../time/iso-time.ts";
 import { queueRecord } from "./record.ts";
 import { queueCommand } from "./updates.ts";
@@ -43,13 +45,13 @@ function checkPermitted({ plans }: Services, caller: Agent, input: Addressed): v
 /** The mailbox whose queue the call is for, if the caller may use it. */
 async function openQueue(
   services: Services,
-  connection: Connection,
+  source: Connection | Batch,
   caller: Agent,
   input: Addressed,
 ): Promise<Participant> {
   checkPermitted(services, caller, input);
   if (isOwnQueue(caller, input)) return caller;
-  return ownedMailbox(connection, caller.accountId, input.targetAgentProfileId as string);
+  return ownedMailbox(source, caller.accountId, input.targetAgentProfileId as string);
 }
 
 function onQueue(queue: Participant, task: Task): Task {
@@ -59,7 +61,7 @@ function onQueue(queue: Participant, task: Task): Task {
 
 function keyOf(services: Services, caller: Agent, action: string, input: Addressed): RequestKey | undefined {
   return input.requestKey
-    ? requestKey(services, caller, input.requestKey, [`queue ${action}`, input])
+    ? keyOfRequest(services, caller, input.requestKey, [`queue ${action}`, input])
     : undefined;
 }
 
@@ -75,25 +77,27 @@ function change(
     actor: actorFor(caller, input),
     taskId: input.taskId,
     command,
-    spent: keyOf(services, caller, command.action, input),
-    find: async (batch, id) =>
-      onQueue(await openQueue(services, batch.transaction, caller, input), await currentTask(batch, id)),
+    key: keyOf(services, caller, command.action, input),
+    load: async (batch, id) =>
+      onQueue(await openQueue(services, batch, caller, input), await currentTask(batch, id)),
   });
 }
 
 async function writtenRecord(
   services: Services,
+  call: Call,
   { task, ...receipt }: Outcome,
 ): Promise<Output<"queue_update">> {
   return {
-    ...(await queueRecord(services, task)),
+    ...(await queueRecord(services, call, task)),
     appliedRevision: receipt.appliedRevision,
     duplicate: receipt.duplicate,
   };
 }
 
 const actionHandlers = {
-  async queue_create(services, input, { caller }) {
+  async queue_create(services, input, call) {
+    const { caller } = call;
     const { name, description, statusMessage, startWorking, targetAgentProfileId, requestKey, ...details } =
       input;
     const outcome = await createTask(services, {
@@ -108,17 +112,18 @@ const actionHandlers = {
         startWorking,
         details,
       },
-      spent: keyOf(services, caller, "create", input),
-      reach: (batch) => openQueue(services, batch.transaction, caller, input),
+      key: keyOf(services, caller, "create", input),
+      reach: (batch) => openQueue(services, batch, caller, input),
     });
-    return writtenRecord(services, outcome);
+    return writtenRecord(services, call, outcome);
   },
 
-  async queue_list(services, input, { caller }) {
+  async queue_list(services, input, call) {
+    const { caller } = call;
     const { state, order, cursor } = input;
     const queue = await openQueue(services, services.store, caller, input);
     const search = { mailboxes: [queue.id], state, order, after: cursor, limit: limits.queuePage };
-    const { tasks, next } = await pageOfTasks(services, { ...search, role: "worker" });
+    const { tasks, next } = await pageOfTasks(services, call, { ...search, role: "worker" });
     return {
       tasks: tasks.map((task) => ({
         taskId: task.id,
@@ -130,16 +135,18 @@ const actionHandlers = {
     };
   },
 
-  async queue_get(services, input, { caller }) {
+  async queue_get(services, input, call) {
+    const { caller } = call;
     const queue = await openQueue(services, services.store, caller, input);
     return queueRecord(
       services,
+      call,
       onQueue(queue, await readTask(services, actorFor(caller, input), input.taskId)),
     );
   },
 
-  queue_update: async (services, input, { caller }) =>
-    writtenRecord(services, await change(services, caller, input, queueCommand(input))),
+  queue_update: async (services, input, call) =>
+    writtenRecord(services, call, await change(services, call.caller, input, queueCommand(input))),
 
   async queue_delete(services, input, { caller }) {
     await change(services, caller, input, { action: "delete" });

@@ -1,6 +1,7 @@
-import type { QueueRecord } from "../../contract/operations/queue.ts";
+import type { QueueRecord } from "../../contract/operations/profile-queues.ts";
 import { textOf } from "../../core/content.ts";
 import { stateOf, type Task } from "../../core/task.ts";
+import type { Call } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import { replacedAt } from "../tasks/history.ts";
 import { readHistory } from "../tasks/reads.ts";
@@ -8,7 +9,8 @@ import { approvalView, taskUrl } from "../tasks/views.ts";
 import { isoTime } from "../time/iso-time.ts";
 
 /** A task in the words of profile queues. */
-export async function queueRecord(services: Services, task: Task): Promise<QueueRecord> {
+export async function queueRecord(services: Services, { share }: Call, task: Task): Promise<QueueRecord> {
+  await share.reserve(task.bytes);
   const [content, events] = await Promise.all([services.contents.of(task), readHistory(services, task, 1)]);
   const { details, requester, worker } = task;
   return {

@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import { IntrayError } from "../../contract/errors.ts";
 import { MINUTE } from "../../contract/limits.ts";
 import { touchAccount } from "../../store/accounts/usage.ts";
+import { unauthenticatedLane } from "../../store/commits/commit-queue.ts";
 import { hashToken, newToken } from "../../store/encryption/vault.ts";
 import type { Connection, Transaction } from "../../store/engines/engine.ts";
 import { readMailboxes, type StoredMailbox } from "../../store/mailboxes/mailboxes.ts";
@@ -10,7 +11,8 @@ import {
   eraseExpiredRequests,
   findRequest,
 } from "../../store/sign-in/connections.ts";
-import type { Handlers, Person } from "../calls/call.ts";
+import type { Person } from "../calls/call.ts";
+import type { Handlers } from "../calls/handler.ts";
 import { addCredential, ownedMailbox } from "../mailboxes/mailboxes.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "../time/iso-time.ts";
@@ -56,7 +58,7 @@ async function requestWithSecret(
 
 function answer(services: Services, person: Person, code: string, mailboxId: string | null): Promise<void> {
   countAttempt(services, "code", person.id);
-  return services.store.write(async (transaction) => {
+  return services.commits.transact(person, async (transaction) => {
     const { secret_hash } = await pendingRequest(services, transaction, code);
     if (mailboxId) await ownedMailbox(transaction, person.id, mailboxId);
     const status = mailboxId ? "confirmed" : "declined";
@@ -76,36 +78,39 @@ async function issueCredential(services: Services, transaction: Transaction, sec
   const [mailbox] = (await readMailboxes(transaction, [mailbox_id as string])) as [StoredMailbox];
   await addCredential(transaction, mailbox.id, name, services.clock.now(), secret);
   await transaction.update("connections", [{ secret_hash: hash, status: "connected" }]);
-  await touchAccount(transaction, mailbox.accountId);
+  touchAccount(transaction, mailbox.accountId);
 }
 
 export const connectionHandlers = {
-  start_connection: ({ store, clock, url }, { name }) =>
-    store.write(async (transaction) => {
-      const [code, secret, now] = [newCode(), newToken(), clock.now()];
-      await eraseExpiredRequests(transaction, now);
-      await transaction.insert("connections", [
-        {
-          secret_hash: hashToken(secret),
-          code_hash: store.vault.fingerprint(code),
-          name,
-          status: "pending",
-          mailbox_id: null,
-          expires_at: now + lifetime,
-        },
-      ]);
-      const page = `${url}/connect`;
-      return {
-        code,
-        secret,
-        url: page,
-        url_with_code: `${page}#${code}`,
-        expires_at: isoTime(now + lifetime),
-      };
+  start_connection: ({ store, commits, url }, { name }) =>
+    commits.submit({
+      lane: unauthenticatedLane,
+      async run({ transaction, now }) {
+        const [code, secret] = [newCode(), newToken()];
+        await eraseExpiredRequests(transaction, now);
+        await transaction.insert("connections", [
+          {
+            secret_hash: hashToken(secret),
+            code_hash: store.vault.fingerprint(code),
+            name,
+            status: "pending",
+            mailbox_id: null,
+            expires_at: now + lifetime,
+          },
+        ]);
+        const page = `${url}/connect`;
+        return {
+          code,
+          secret,
+          url: page,
+          url_with_code: `${page}#${code}`,
+          expires_at: isoTime(now + lifetime),
+        };
+      },
     }),
 
   async finish_connection(services, { secret, wait_seconds }, call) {
-    const { store, waits, url } = services;
+    const { store, commits, waits, url } = services;
     const hash = hashToken(secret);
     const { status, mailbox_id } = await waits.watch(
       {
@@ -115,11 +120,14 @@ export const connectionHandlers = {
         isNews: (request) => request.status !== "pending",
       },
       // The secret is this call's only credential, and each read checks it.
-      { caller: undefined, signal: call.signal, reauthenticate: async () => {} },
+      { caller: undefined, share: call.share, signal: call.signal, reauthenticate: async () => {} },
     );
     if (status === "pending" || status === "declined") return { status };
     if (status === "confirmed")
-      await store.write((transaction) => issueCredential(services, transaction, secret));
+      await commits.submit({
+        lane: unauthenticatedLane,
+        run: ({ transaction }) => issueCredential(services, transaction, secret),
+      });
     return { status: "connected", credential: { url, token: secret, mailbox_id: mailbox_id as string } };
   },
 

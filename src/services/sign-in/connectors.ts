@@ -1,5 +1,6 @@
 import { IntrayError } from "../../contract/errors.ts";
 import { HOUR, limits, MINUTE } from "../../contract/limits.ts";
+import { server } from "../../core/task.ts";
 import { touchAccount } from "../../store/accounts/usage.ts";
 import { hashToken } from "../../store/encryption/vault.ts";
 import {
@@ -12,7 +13,8 @@ import {
   liveAccessTokens,
 } from "../../store/sign-in/connectors.ts";
 import { eraseExpiredSignIns } from "../../store/sign-in/sessions.ts";
-import type { Agent, Handlers, Person } from "../calls/call.ts";
+import type { Agent, Person } from "../calls/call.ts";
+import type { Handlers } from "../calls/handler.ts";
 import { addCredential, changeMailbox } from "../mailboxes/mailboxes.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "../time/iso-time.ts";
@@ -65,27 +67,26 @@ function connectorName(claimed: string | undefined, { hostname, protocol }: URL)
 
 /** The sign-in library goes by this machine's clock. A recent jump of that clock must erase nothing. */
 function erasureTime({ clock }: Services): number {
-  return Date.now() - (clock.now() - clock.trustedNow());
+  return Math.min(Date.now(), clock.trustedNow());
 }
 
 /** Ends the grants whose tokens are all revoked or expired, and with them whatever they subscribed to. */
 export async function endDeadConnectors(services: Services): Promise<void> {
-  const { store, agents } = services;
+  const { store, commits } = services;
   const now = erasureTime(services);
   const dead = await deadConnectors(store, isoTime(now), isoTime(now - lifetimes.code));
   if (dead.length === 0) return;
-  await store.write(async (transaction) => {
+  await commits.transact(server, async (transaction) => {
     const ids = dead.map(({ referenceId }) => referenceId);
     await eraseCredentials(transaction, ids);
-    for (const { userId } of dead) await touchAccount(transaction, userId);
+    for (const { userId } of dead) touchAccount(transaction, userId);
   });
-  agents.forget();
 }
 
 /** Erases what sign-in and OAuth have left behind. */
 export async function tidyUp(services: Services): Promise<void> {
   await endDeadConnectors(services);
-  await services.store.write(async (transaction) => {
+  await services.commits.transact(server, async (transaction) => {
     const now = isoTime(erasureTime(services));
     await eraseExpiredSignIns(transaction, now);
     await eraseExpiredTokens(transaction, now);

@@ -3,7 +3,6 @@ import { IntrayError, invalidArgument } from "../../contract/errors.ts";
 import { newId } from "../../contract/ids.ts";
 import type { Passkeys } from "../../contract/operations/sign-in.ts";
 import { checkProposal } from "../../core/guards.ts";
-import { touchAccount } from "../../store/accounts/usage.ts";
 import type { Connection, Transaction } from "../../store/engines/engine.ts";
 import {
   erasePasskey,
@@ -14,7 +13,8 @@ import {
   writeRule,
 } from "../../store/sign-in/passkeys.ts";
 import { readPasswordHash } from "../../store/sign-in/sessions.ts";
-import type { Handlers, Person } from "../calls/call.ts";
+import type { Person } from "../calls/call.ts";
+import type { Handlers } from "../calls/handler.ts";
 import type { Services } from "../services.ts";
 import { readTask } from "../tasks/reads.ts";
 import { isoTime } from "../time/iso-time.ts";
@@ -65,7 +65,7 @@ async function changePasskeys(
   { statement, assertion, password }: Proof,
   change: (transaction: Transaction, before: Passkeys) => Promise<void>,
 ): Promise<Passkeys> {
-  const { store, url } = services;
+  const { store, commits, url } = services;
   const signed =
     assertion && (await (await webauthn()).checkAssertion(services, person, statement, assertion));
   if (!signed) {
@@ -73,7 +73,7 @@ async function changePasskeys(
     if (!password) throw new IntrayError("forbidden", "Confirm with your password.", { field: "password" });
     await checkPassword(services, person, password);
   }
-  return store.write(async (transaction) => {
+  return commits.transact(person, async (transaction) => {
     // The rule or the passkeys may have changed while the proof was being checked.
     const before = await describe(services, transaction, person);
     if (!signed && before.required) throw passkeyNeeded(url);
@@ -84,7 +84,6 @@ async function changePasskeys(
       throw passkeyRefused("assertion");
     }
     await change(transaction, before);
-    await touchAccount(transaction, person.id);
     return describe(services, transaction, person);
   });
 }

@@ -11,6 +11,7 @@ import { decodeClientDataJSON } from "@simplewebauthn/server/helpers";
 import { IntrayError } from "../../contract/errors.ts";
 import { MINUTE } from "../../contract/limits.ts";
 import type { Signature } from "../../contract/task.ts";
+import { laneOf } from "../../store/commits/commit-queue.ts";
 import { addNonce, hasNonce, passkeysOf, type StoredPasskey } from "../../store/sign-in/passkeys.ts";
 import { getAccount } from "../accounts/accounts.ts";
 import type { Person } from "../calls/call.ts";
@@ -37,10 +38,12 @@ async function newChallenge(
   statement: Statement,
 ): Promise<Uint8Array<ArrayBuffer>> {
   countAttempt(services, "passkey", person.id);
-  const [nonce, now] = [randomBytes(nonceBytes).toString("base64url"), services.clock.now()];
-  await services.store.write((transaction) =>
-    addNonce(transaction, { nonce, account_id: person.id, expires_at: now + timeout }, now),
-  );
+  const nonce = randomBytes(nonceBytes).toString("base64url");
+  await services.commits.submit({
+    lane: laneOf(person),
+    run: ({ transaction, now }) =>
+      addNonce(transaction, { nonce, account_id: person.id, expires_at: now + timeout }, now),
+  });
   return challengeOf(nonce, statement);
 }
 
@@ -127,7 +130,7 @@ export function checkCreation(
       counter,
       deviceType: info.credentialDeviceType,
       backedUp: Number(info.credentialBackedUp),
-      // The browser's word, which nothing has signed.
+      // The browser reports this and nothing has signed it, so it cannot be trusted.
       transports: transports
         .filter((name) => /^[a-z-]{1,20}$/.test(name))
         .slice(0, 10)

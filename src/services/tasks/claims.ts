@@ -3,14 +3,15 @@ import { SECOND } from "../../contract/limits.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import { staleAttempt } from "../../core/guards.ts";
 import { server } from "../../core/task.ts";
+import { laneOf } from "../../store/commits/commit-queue.ts";
 import type { Agent, Call } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import type { Line } from "./claim-lines.ts";
 import { failAsDamaged } from "./damage.ts";
 import { fullView } from "./views.ts";
-import { applyCommand, changeEachTask, type Outcome, replay, requestKey } from "./writes.ts";
+import { applyCommand, changeEachTask, keyOfRequest, type Outcome, replay } from "./writes.ts";
 
-interface Try {
+interface ClaimAttempt {
   outcome?: Outcome;
   /** Another task may be waiting, so another claim should look. */
   more: boolean;
@@ -25,18 +26,19 @@ async function startOldest(
   const { caller } = call;
   const { request_key, wait_seconds, lease_seconds } = input;
   const queue = { workerId: caller.id, from: input.from && [...new Set(input.from)].sort() };
-  const spent = requestKey(services, caller, request_key, ["claim", lease_seconds, queue.from]);
-  const order = { actor: caller, command: { action: "start", leaseSeconds: lease_seconds }, spent } as const;
+  const key = keyOfRequest(services, caller, request_key, ["claim", lease_seconds, queue.from]);
+  const order = { actor: caller, command: { action: "start", leaseSeconds: lease_seconds }, key } as const;
   let signal: AbortSignal | undefined;
 
-  const tryOnce = (): Promise<Try> =>
+  const tryOnce = (): Promise<ClaimAttempt> =>
     services.commits.submit({
+      lane: laneOf(caller),
       prepare(batch) {
-        batch.receipts.want(spent.key);
+        batch.receipts.want(key.key);
         batch.expectClaim(queue);
       },
       async run(batch) {
-        const earlier = await replay(batch, caller, spent);
+        const earlier = await replay(batch, caller, key);
         if (earlier && earlier.receipt.attempt !== earlier.task.attempt) {
           throw staleAttempt(earlier.task, earlier.receipt.attempt);
         }
@@ -49,7 +51,7 @@ async function startOldest(
     });
 
   async function waitIn(line: Line, until: number): Promise<Outcome | undefined> {
-    // Whoever leaves without having seen the queue empty passes the turn on.
+    // A claim that ends without having found the queue empty wakes the next, in case a task is waiting.
     let more = true;
     try {
       for (;;) {
@@ -59,7 +61,7 @@ async function startOldest(
         if (tried.outcome || timeIsUp) return tried.outcome;
         signal = call.signal;
         if (line.arrivals === seen || signal.aborted) {
-          const woken = await sleepIn(line, until, signal);
+          const woken = await sleepIn(line, until);
           // When the time is up it looks once more, since an earlier try with this key may have taken a task.
           if (!woken && (signal.aborted || services.waits.ended)) return undefined;
         }
@@ -67,14 +69,14 @@ async function startOldest(
         await call.reauthenticate();
       }
     } finally {
-      // Two, so that a burst of tasks wakes a long line in a few batches.
+      // Each claim wakes two more, so a burst of tasks reaches a long line of workers in a few batches.
       for (let woken = 0; more && woken < 2; woken++) line.wakeOne();
     }
   }
 
-  async function sleepIn({ sleepers }: Line, until: number, hungUp: AbortSignal): Promise<boolean> {
+  async function sleepIn({ sleepers }: Line, until: number): Promise<boolean> {
     let wake: (() => void) | undefined;
-    const woken = await services.waits.sleep(until, hungUp, (wakeUp) => {
+    const woken = await services.waits.sleep(until, call, (wakeUp) => {
       wake = wakeUp;
       sleepers.add(wake);
     });
@@ -97,7 +99,7 @@ export async function claimTask(
   const outcome = await startOldest(services, input, call);
   if (!outcome) return { task: null };
   const { task, appliedRevision, duplicate } = outcome;
-  const view = await fullView(services, task);
+  const view = await fullView(services, call, task);
   if (!view.damaged) return { task: view, applied_revision: appliedRevision, duplicate };
 
   await changeEachTask(services, [task.id], async (batch, latest) => {

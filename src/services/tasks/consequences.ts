@@ -1,88 +1,156 @@
+import { IntrayError, isOutage } from "../../contract/errors.ts";
+import { newId } from "../../contract/ids.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import {
+  applyEnding,
   cancelsSubtasks,
   countOpenSubtask,
+  type Ending,
+  endingOf,
   isReady,
   passedDownCancellation,
-  settle,
 } from "../../core/chains.ts";
-import { server, type Task } from "../../core/task.ts";
+import type { Command } from "../../core/commands.ts";
+import { type Change, server, type Task } from "../../core/task.ts";
 import type { Batch } from "../../store/commits/batch.ts";
-import { linksTo } from "../../store/tasks/links.ts";
+import { serverLane } from "../../store/commits/commit-queue.ts";
+import {
+  type Cascade,
+  nextAccountWithCascades,
+  nextLinked,
+  takeCascades,
+} from "../../store/tasks/cascades.ts";
 import type { Services } from "../services.ts";
-import { applyCommand, currentTask } from "./writes.ts";
+import { applyCommand, taskIfAny } from "./writes.ts";
+
+const cascadesAtOnce = 32;
+const linksAtOnce = 128;
 
 /**
- * Releases or fails dependents and cancels subtasks, and then theirs. This happens in the transaction
- * of the change that caused it, so it survives a crash and happens once.
+ * Does what a batch's changes mean for other tasks: it releases or fails dependents, cancels subtasks, and
+ * then does the same for theirs. What does not fit in the batch's budget is stored with it, and later batches
+ * finish it. A dependent stays blocked until it is reached, so it is never handed out too soon.
  */
 export async function applyConsequences(services: Services, batch: Batch): Promise<void> {
-  for (let done = 0; done < batch.changes.length; ) {
-    const wave = batch.changes.slice(done);
-    done = batch.changes.length;
-    const ended = new Map<string, Task>();
-    const cancelled = new Set<string>();
-    for (const change of wave) {
-      const { task, event } = change;
-      if (task.status === "blocked" && isReady(task)) {
-        await release(services, batch, task.id);
-      }
-      if (task.lineage && event && isFinished(task.status)) {
-        const parent = await remaining(batch, task.lineage.parentId);
-        if (parent && !isFinished(parent.status)) await batch.apply(countOpenSubtask(parent, -1, batch));
-      }
-      if (!task.linked || !event) continue;
-      if (isFinished(task.status)) ended.set(task.id, task);
-      if (cancelsSubtasks(change)) cancelled.add(task.id);
+  for (let done = 0; ; ) {
+    while (done < batch.changes.length) {
+      const changes = batch.changes.slice(done);
+      done = batch.changes.length;
+      await beginConsequences(services, batch, changes);
     }
-    if (ended.size + cancelled.size > 0) await followLinks(services, batch, ended, cancelled);
+    if (batch.cascades.length === 0 || batch.budget.isUsedUp) return;
+    await followCascades(services, batch);
   }
 }
 
-async function followLinks(
+/** Does the little that must commit with each change itself, and starts a cascade for the rest. */
+async function beginConsequences(services: Services, batch: Batch, changes: Change[]): Promise<void> {
+  const parentIds: string[] = [];
+  for (const change of changes) {
+    const { task, event } = change;
+    if (task.status === "blocked" && isReady(task) && batch.tasks.loaded(task.id) === task)
+      await applyAsServer(services, batch, task, { action: "release" });
+    if (event && isFinished(task.status)) {
+      if (task.lineage) parentIds.push(task.lineage.parentId);
+      if (task.linked?.dependents) startCascade(batch, task, endingOf(task));
+    }
+    if (task.linked && cancelsSubtasks(change)) startCascade(batch, task);
+  }
+  for (const id of parentIds) batch.tasks.want(id);
+  for (const id of parentIds) {
+    const parent = await taskIfAny(batch, id);
+    if (parent && !isFinished(parent.status)) await batch.apply(countOpenSubtask(parent, -1, batch));
+  }
+}
+
+function startCascade(batch: Batch, { id, requester }: Task, ending?: Ending): void {
+  batch.cascades.push({
+    id: newId(batch.now),
+    accountId: requester.accountId,
+    sourceId: id,
+    ending,
+    after: "",
+  });
+}
+
+/** Takes the first few cascades one page further, for as long as the budget lasts. */
+async function followCascades(services: Services, batch: Batch): Promise<void> {
+  const [, ...pages] = await Promise.all([
+    batch.saveLinks(),
+    ...batch.cascades.splice(0, cascadesAtOnce).map(async (cascade) => ({
+      cascade,
+      ids: await nextLinked(batch.transaction, cascade, linksAtOnce),
+    })),
+  ]);
+  // The smallest go first, so that another account's wide cascade does not put off a short chain.
+  pages.sort((one, other) => one.ids.length - other.ids.length);
+  for (const id of pages.flatMap(({ ids }) => ids).slice(0, batch.budget.rowsLeft)) batch.tasks.want(id);
+  await batch.tasks.load();
+
+  for (const { cascade, ids } of pages) {
+    let reached = 0;
+    for (const id of ids) {
+      if (!batch.tasks.has(id)) break;
+      await reach(services, batch, cascade, id);
+      // A task that needed no change still cost a row to read.
+      batch.budget.rows += batch.changes.at(-1)?.task.id === id ? 0 : 1;
+      cascade.after = id;
+      reached++;
+    }
+    if (reached < ids.length || ids.length === linksAtOnce) batch.cascades.push(cascade);
+  }
+}
+
+async function reach(
   services: Services,
   batch: Batch,
-  ended: Map<string, Task>,
-  cancelled: Set<string>,
+  { sourceId, ending }: Cascade,
+  id: string,
 ): Promise<void> {
-  const ids = [...ended.keys(), ...cancelled];
-  const links = await linksTo(batch.transaction, { ids, limit: Number.MAX_SAFE_INTEGER });
-  for (const { task_id, kind } of links) if (kind !== "follow-up") batch.tasks.want(task_id);
+  if (ending) return tellDependent(services, batch, id, sourceId, ending);
+  const subtask = await taskIfAny(batch, id);
+  if (subtask && !isFinished(subtask.status))
+    await applyAsServer(services, batch, subtask, passedDownCancellation);
   // A finished subtask cannot be cancelled, but work that it handed on may still be running.
-  const passedOver = new Set<string>();
-  for (const { source_id, kind, task_id } of links) {
-    const dependency = kind === "dependent" && ended.get(source_id);
-    if (dependency) await settleDependent(services, batch, task_id, dependency);
-    if (kind === "subtask" && cancelled.has(source_id)) {
-      const subtask = await remaining(batch, task_id);
-      if (subtask && !isFinished(subtask.status)) {
-        await applyCommand(services, batch, subtask, { actor: server, command: passedDownCancellation });
-      } else if (subtask?.linked) passedOver.add(task_id);
-    }
-  }
-  if (passedOver.size > 0) await followLinks(services, batch, new Map(), passedOver);
+  else if (subtask?.linked) startCascade(batch, subtask);
 }
 
-export async function settleDependent(
+export async function tellDependent(
   services: Services,
   batch: Batch,
   id: string,
-  ended: Task,
+  dependencyId: string,
+  ending: Ending,
 ): Promise<void> {
-  const dependent = await remaining(batch, id);
-  if (dependent?.status !== "blocked") return;
-  const effect = settle(dependent, ended, batch);
-  if ("task" in effect) await batch.apply(effect);
-  else await applyCommand(services, batch, dependent, { actor: server, command: effect });
+  const dependent = await taskIfAny(batch, id);
+  const effect = dependent && applyEnding(dependent, dependencyId, ending, batch);
+  if (effect)
+    await ("task" in effect ? batch.apply(effect) : applyAsServer(services, batch, dependent, effect));
 }
 
-async function release(services: Services, batch: Batch, id: string): Promise<void> {
-  const task = await remaining(batch, id);
-  if (task?.status !== "blocked") return;
-  await applyCommand(services, batch, task, { actor: server, command: { action: "release" } });
+/** A refusal concerns that one task. It must fail neither the write that led to it, nor the rest of the batch. */
+async function applyAsServer(services: Services, batch: Batch, task: Task, command: Command): Promise<void> {
+  try {
+    await applyCommand(services, batch, task, { actor: server, command });
+  } catch (error) {
+    if (!(error instanceof IntrayError) || isOutage(error)) throw error;
+    const facts = { task_id: task.id, action: command.action, code: error.code };
+    batch.afterCommit(() => services.log.warn(facts, "A task refused the consequence of another's change"));
+  }
 }
 
-/** Undefined if this batch has erased it. */
-async function remaining(batch: Batch, id: string): Promise<Task | undefined> {
-  return (await batch.tasks.get(id)) && currentTask(batch, id);
+/** Gives the job that hands stored cascades to a batch, taking their accounts in turn. */
+export function storedCascadesJob(): (services: Services) => Promise<boolean> {
+  let lastAccountId = "";
+  return async ({ store, commits }) => {
+    const accountId = await nextAccountWithCascades(store, lastAccountId);
+    if (accountId === undefined) return false;
+    lastAccountId = accountId;
+    await commits.submit({
+      lane: serverLane,
+      run: async (batch) =>
+        batch.cascades.push(...(await takeCascades(batch.transaction, accountId, cascadesAtOnce))),
+    });
+    return true;
+  };
 }

@@ -1,15 +1,15 @@
 import { IntrayError } from "../../contract/errors.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import { canRead } from "../../core/access.ts";
-import { countLink, countOpenSubtask, type Relatives } from "../../core/chains.ts";
+import { countLink, countOpenSubtask, endingOf, type Relatives } from "../../core/chains.ts";
 import { create, type Draft } from "../../core/create.ts";
 import type { Actor, Participant, Task } from "../../core/task.ts";
 import type { Batch } from "../../store/commits/batch.ts";
+import { laneOf } from "../../store/commits/commit-queue.ts";
 import type { RequestKey } from "../../store/tasks/events.ts";
-import { linksOf } from "../../store/tasks/links.ts";
 import { reachablePeer, wantPeer } from "../mailboxes/peers.ts";
 import type { Services } from "../services.ts";
-import { settleDependent } from "./consequences.ts";
+import { tellDependent } from "./consequences.ts";
 import { currentTask, type Outcome, replay, situation } from "./writes.ts";
 
 /** The ids of the tasks that a new one is tied to. */
@@ -25,29 +25,30 @@ export interface NewTask {
   workerId: string;
   draft: Draft;
   ties?: Ties;
-  spent?: RequestKey;
+  key?: RequestKey;
   /** Finds the worker's mailbox, or refuses. By default it must be the requester's peer, or the requester. */
   reach?(batch: Batch, requesterId: string, workerId: string): Promise<Participant>;
 }
 
 export function createTask(services: Services, order: NewTask): Promise<Outcome> {
-  const { actor, requester, workerId, draft, ties = {}, spent, reach = reachablePeer } = order;
+  const { actor, requester, workerId, draft, ties = {}, key, reach = reachablePeer } = order;
   const named = [...(ties.dependsOn ?? []), ties.parentId, ties.followUpTo].filter((id) => id !== undefined);
   const created = services.commits.submit<Outcome>({
+    lane: laneOf(actor),
     prepare(batch) {
       batch.usage.want(requester.accountId);
       wantPeer(batch, requester.id, workerId);
-      if (spent) batch.receipts.want(spent.key);
+      if (key) batch.receipts.want(key.key);
       for (const id of named) batch.tasks.want(id);
     },
     async run(batch) {
-      const earlier = await replay(batch, actor, spent);
+      const earlier = await replay(batch, actor, key);
       if (earlier) return earlier;
       const worker = await reach(batch, requester.id, workerId);
       const relatives = named.length > 0 ? await loadRelatives(batch, actor, ties) : undefined;
       const address = { id: await batch.newTaskId(), requester, worker, relatives };
       const change = create(address, draft, await situation(services, batch, actor, requester));
-      await batch.apply(change, spent);
+      await batch.apply(change, key);
       const task = relatives ? await link(services, batch, change.task, relatives) : change.task;
       return { task, appliedRevision: 1, duplicate: false };
     },
@@ -62,17 +63,17 @@ async function loadRelatives(
   actor: Actor,
   { dependsOn, parentId, followUpTo }: Ties,
 ): Promise<Relatives> {
-  async function find(field: string, id: string): Promise<Task> {
+  async function named(field: string, id: string): Promise<Task> {
     const task = await batch.tasks.get(id);
     if (task && canRead(actor, task)) return currentTask(batch, id);
     throw new IntrayError("task_not_found", `${field} names ${id}, and there is no such task.`, { field });
   }
 
   const relatives: Relatives = { dependencies: [] };
-  for (const id of new Set(dependsOn)) relatives.dependencies.push(await find("depends_on", id));
-  if (followUpTo) relatives.followed = await find("follow_up_to", followUpTo);
+  for (const id of new Set(dependsOn)) relatives.dependencies.push(await named("depends_on", id));
+  if (followUpTo) relatives.followed = await named("follow_up_to", followUpTo);
   if (parentId) {
-    const parent = await find("parent_id", parentId);
+    const parent = await named("parent_id", parentId);
     // If the root has been deleted, the parent counts the rest of its part of the tree.
     const root = (parent.lineage && (await batch.tasks.get(parent.lineage.rootId))) ?? parent;
     const begunBy =
@@ -82,7 +83,7 @@ async function loadRelatives(
   return relatives;
 }
 
-/** Lets the relatives find the new task, and fails it at once if one has already let it down. */
+/** Lets the relatives find the new task, and fails it at once if a dependency has already failed. */
 async function link(
   services: Services,
   batch: Batch,
@@ -92,7 +93,6 @@ async function link(
   const count = async ({ id }: Task, kind?: "dependents" | "subtasks"): Promise<void> =>
     batch.apply(countLink(await currentTask(batch, id), kind));
 
-  await batch.transaction.insert("links", linksOf(task));
   if (followed) await count(followed);
   if (tree) {
     await count(tree.parent);
@@ -101,7 +101,8 @@ async function link(
   }
   for (const dependency of dependencies) {
     await count(dependency, "dependents");
-    if (isFinished(dependency.status)) await settleDependent(services, batch, task.id, dependency);
+    if (isFinished(dependency.status))
+      await tellDependent(services, batch, task.id, dependency.id, endingOf(dependency));
   }
   return currentTask(batch, task.id);
 }

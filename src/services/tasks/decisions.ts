@@ -3,7 +3,8 @@ import { IntrayError } from "../../contract/errors.ts";
 import type { Signature } from "../../contract/task.ts";
 import type { Task } from "../../core/task.ts";
 import { requiresPasskey } from "../../store/sign-in/passkeys.ts";
-import type { Handlers, Person } from "../calls/call.ts";
+import type { Person } from "../calls/call.ts";
+import type { Handlers } from "../calls/handler.ts";
 import type { Services } from "../services.ts";
 import { webauthn } from "../sign-in/passkeys.ts";
 import { decisionStatement, passkeyNeeded } from "../sign-in/statements.ts";
@@ -40,7 +41,8 @@ function checkSameNote({ approval }: Task, note: string | undefined): void {
 }
 
 export const decisionHandlers = {
-  async decide_approval(services, input, { caller }) {
+  async decide_approval(services, input, call) {
+    const { caller } = call;
     const { task_id, approval_id, decision, note } = input;
     const signature = await checkedSignature(services, caller, input);
     const lacksPasskey = !signature && (await requiresPasskey(services.store, caller.id));
@@ -50,13 +52,13 @@ export const decisionHandlers = {
       taskId: task_id,
       command: { action, approvalId: approval_id, note, signature },
       // Judged in the transaction, since the proposal may have been made after any earlier read.
-      async find(batch, id) {
+      async load(batch, id) {
         const task = await currentTask(batch, id);
         if (lacksPasskey && awaits(task, caller, approval_id)) throw passkeyNeeded(services.url);
         return task;
       },
     });
     if (outcome.duplicate) checkSameNote(outcome.task, note);
-    return writtenView(services, outcome);
+    return writtenView(services, call, outcome);
   },
 } satisfies Partial<Handlers>;

@@ -3,12 +3,12 @@ import { expiry } from "../../core/lifecycle.ts";
 import { server } from "../../core/task.ts";
 import { tasksDue, tasksOverdue } from "../../store/tasks/tasks.ts";
 import type { Services } from "../services.ts";
-import { applyCommand, changeEachTask, tasksInOneWrite } from "./writes.ts";
+import { applyCommand, changeEachTask, tasksAtOnce } from "./writes.ts";
 
 /** Ends some of the leases and deadlines that have run out. True if more may have. */
 export async function runDueActions(services: Services): Promise<boolean> {
   const { store, clock } = services;
-  const [limit, uptime] = [tasksInOneWrite, clock.confirmedUptime];
+  const [limit, uptime] = [tasksAtOnce, clock.confirmedUptime];
   const found = await Promise.all([
     tasksDue(store, { time: uptime, limit }),
     tasksOverdue(store, { time: clock.now(), limit }),

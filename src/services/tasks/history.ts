@@ -22,12 +22,12 @@ export async function historyView(
   content: TaskContent,
   beforeRevision = Number.POSITIVE_INFINITY,
 ): Promise<view.TaskEvent[]> {
-  const { store, outbox } = services;
+  const { store, hasDeliveries } = services;
   const last = Math.min(task.revision, beforeRevision - 1);
   const first = last - limits.historyPage + 1;
   const [events, deliveries] = await Promise.all([
     readHistory(services, task, first, last),
-    outbox.used ? deliveriesOfRevisions(store, { id: task.id, first, last }) : [],
+    hasDeliveries ? deliveriesOfRevisions(store, { id: task.id, first, last }) : [],
   ]);
   return events.map((event) => ({
     revision: event.revision,
@@ -48,7 +48,7 @@ export async function historyView(
 
 type Notification = view.TaskEvent["notification"];
 
-/** The news has got as far as the webhook that is furthest behind. */
+/** A notification shows the stage of the webhook that is furthest behind. */
 const worstFirst = ["failing", "stored", "accepted"] as const;
 
 function notificationView({ revision, messageId }: StoredEvent, deliveries: DeliveryState[]): Notification {

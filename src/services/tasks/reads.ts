@@ -1,7 +1,9 @@
+import { limits } from "../../contract/limits.ts";
 import { canRead, taskNotFound } from "../../core/access.ts";
 import { expiryIfOverdue } from "../../core/lifecycle.ts";
 import type { Actor, Task } from "../../core/task.ts";
 import { readEvents, type StoredEvent } from "../../store/tasks/events.ts";
+import { type RecentSearch, recentTasks } from "../../store/tasks/recent-tasks.ts";
 import { listTasks, statusColumns, type TaskFilter, type TaskSearch } from "../../store/tasks/task-lists.ts";
 import { findTask, statusColumn } from "../../store/tasks/tasks.ts";
 import type { Call } from "../calls/call.ts";
@@ -67,7 +69,22 @@ export function stillMatching(services: Services, tasks: Task[], filter: TaskFil
   return tasks.map((task) => asOfNow(services, task)).filter((task) => wanted.includes(statusColumn(task)));
 }
 
-export async function pageOfTasks(services: Services, search: TaskSearch): ReturnType<typeof listTasks> {
+export async function pageOfTasks(
+  services: Services,
+  { share }: Call,
+  search: TaskSearch,
+): ReturnType<typeof listTasks> {
+  await share.reserve(limits.pageBytes);
   const { tasks, next } = await listTasks(services.store, search, services.clock.now());
   return { tasks: stillMatching(services, tasks, search), next };
+}
+
+/** A page of a worker's tasks, the latest to change first. */
+export async function pageOfRecentTasks(
+  { store }: Services,
+  { share }: Call,
+  search: RecentSearch,
+): ReturnType<typeof recentTasks> {
+  await share.reserve(limits.pageBytes);
+  return recentTasks(store, search);
 }

@@ -2,19 +2,22 @@ import { limits } from "../../contract/limits.ts";
 import { canRead } from "../../core/access.ts";
 import type { Actor, Task } from "../../core/task.ts";
 import { linksOf, linksTo } from "../../store/tasks/links.ts";
-import { readTasks } from "../../store/tasks/tasks.ts";
+import { idsThatFit, readTasks } from "../../store/tasks/tasks.ts";
+import type { Call } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import { asOfNow, readTask } from "./reads.ts";
 
 /** The nearest tasks of a chain or tree, oldest first. The walk passes only through tasks that the actor can read. */
 export async function relatedTasks(
   services: Services,
-  actor: Actor,
+  { caller: actor, share }: Call<Actor>,
   id: string,
 ): Promise<{ tasks: Task[]; truncated: boolean }> {
   const { store } = services;
+  await share.reserve(limits.pageBytes);
   const seen = new Set([id]);
   const found: Task[] = [];
+  let truncated = false;
   for (
     let edge = [await readTask(services, actor, id)];
     edge.length > 0 && found.length <= limits.taskPage;
@@ -26,8 +29,13 @@ export async function relatedTasks(
       ...newer.map(({ task_id }) => task_id),
     ];
     const unseen = neighbours.filter((neighbour) => !seen.has(neighbour) && seen.add(neighbour));
-    edge = (await readTasks(store, store.vault, unseen)).filter((task) => canRead(actor, task));
+    const fitting = await idsThatFit(store, unseen.slice(0, 2 * limits.taskPage));
+    truncated ||= fitting.length < unseen.length;
+    edge = (await readTasks(store, store.vault, fitting)).filter((task) => canRead(actor, task));
   }
   const tasks = found.slice(0, limits.taskPage).sort((a, b) => (a.id < b.id ? -1 : 1));
-  return { tasks: tasks.map((task) => asOfNow(services, task)), truncated: found.length > limits.taskPage };
+  return {
+    tasks: tasks.map((task) => asOfNow(services, task)),
+    truncated: truncated || found.length > limits.taskPage,
+  };
 }

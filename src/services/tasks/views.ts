@@ -1,3 +1,4 @@
+import { limits, MiB } from "../../contract/limits.ts";
 import type { Artifact, Part } from "../../contract/parts.ts";
 import type * as view from "../../contract/task.ts";
 import { metDependencies } from "../../core/chains.ts";
@@ -5,6 +6,7 @@ import { textOf } from "../../core/content.ts";
 import { deadlineOf } from "../../core/deadlines.ts";
 import { type AttachedFile, stateOf, type Task, type TaskApproval } from "../../core/task.ts";
 import { timeOfDay } from "../../core/time.ts";
+import type { Call } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "../time/iso-time.ts";
 import type { Outcome } from "./writes.ts";
@@ -45,7 +47,7 @@ export function summaryView(services: Services, task: Task): view.TaskSummary {
     updated_at: isoTime(task.updatedAt),
     expires_at: isoTime(deadline),
     default_deadline: deadline === task.expiresAt ? undefined : paused ? "paused" : "running",
-    erases_at: isoTime(services.retention.erasesAt(task, deadline)),
+    erases_at: isoTime(services.erasureDates.of(task, deadline)),
     held: task.held,
     url: taskUrl(services, task),
     approval: task.approval && approvalView(task.approval),
@@ -74,7 +76,17 @@ export function fileView({ id, name, size, sha256, by }: AttachedFile): view.Tas
   return { file_id: id, name, size, sha256, uploaded_by: by };
 }
 
-export async function fullView(services: Services, task: Task): Promise<view.Task> {
+/** A task's request, result and a page of its history are no larger than this together. */
+const largestTexts = 1.5 * MiB;
+
+/** About the most that a view of the task can take, without reading its texts. */
+export function viewBytes(task: Task): number {
+  const own = Math.min(task.bytes, largestTexts + task.artifactBytes);
+  return metDependencies(task).reduce((sum, { bytes = limits.resultBytes }) => sum + bytes, own);
+}
+
+export async function fullView(services: Services, { share }: Call<unknown>, task: Task): Promise<view.Task> {
+  await share.reserve(viewBytes(task));
   const { input, result, artifacts, damaged } = await services.contents.of(task);
   const full = summaryView(services, task) as view.Task;
   const others = input.filter(({ text }) => text === undefined);
@@ -103,9 +115,10 @@ async function addDependencies({ contents }: Services, task: Task, full: view.Ta
 
 export async function writtenView(
   services: Services,
+  call: Call<unknown>,
   { task, appliedRevision, duplicate }: Outcome,
 ): Promise<view.WrittenTask> {
-  const written = (await fullView(services, task)) as view.WrittenTask;
+  const written = (await fullView(services, call, task)) as view.WrittenTask;
   written.applied_revision = appliedRevision;
   written.duplicate = duplicate;
   return written;

@@ -5,6 +5,7 @@ import type { Command, Situation } from "../../core/commands.ts";
 import { decide, expiryIfOverdue } from "../../core/lifecycle.ts";
 import type { Actor, Participant, Task } from "../../core/task.ts";
 import type { Batch } from "../../store/commits/batch.ts";
+import { laneOf, serverLane } from "../../store/commits/commit-queue.ts";
 import { type Receipt, type RequestKey, storedKey } from "../../store/tasks/events.ts";
 import type { Services } from "../services.ts";
 
@@ -16,30 +17,30 @@ export interface Outcome {
 }
 
 /** `meaning` is the validated request, so key order, spacing and the spelling of times make no difference. */
-export function requestKey(
+export function keyOfRequest(
   { store }: Services,
   sender: { id: string },
-  key: string,
+  sent: string,
   meaning: unknown[],
 ): RequestKey {
   return {
-    key: storedKey(store.vault, sender.id, key),
+    key: storedKey(store.vault, sender.id, sent),
     fingerprint: store.vault.fingerprint(stringify(meaning)),
   };
 }
 
 /**
- * The first step of every keyed write: if the key is spent, the answer is what it was spent on. That shows
+ * The first step of every keyed write: if the key has been used, the answer is that of its first use. That shows
  * the task as it is now, so `reader` must still be allowed to read it.
  */
 export async function replay(
   batch: Batch,
   reader: Actor,
-  spent?: RequestKey,
+  key?: RequestKey,
 ): Promise<(Outcome & { receipt: Receipt }) | undefined> {
-  const receipt = spent && (await batch.receipts.get(spent.key));
+  const receipt = key && (await batch.receipts.get(key.key));
   if (!receipt) return undefined;
-  if (receipt.fingerprint !== spent.fingerprint) {
+  if (receipt.fingerprint !== key.fingerprint) {
     throw new IntrayError(
       "idempotency_conflict",
       "You used this request key for a different request. Send that one unchanged to retry it, or use a new key.",
@@ -61,13 +62,18 @@ export async function replay(
   };
 }
 
-/** The task, expired first if its deadline has passed. */
-export async function currentTask(batch: Batch, id: string): Promise<Task> {
+/** The task, expired first if its deadline has passed. Undefined if it does not exist or is damaged. */
+export async function taskIfAny(batch: Batch, id: string): Promise<Task | undefined> {
   const task = await batch.tasks.get(id);
-  if (!task) throw taskNotFound();
-  const expired = expiryIfOverdue(task, batch);
+  const expired = task && expiryIfOverdue(task, batch);
   if (expired) await batch.apply(expired);
   return expired?.task ?? task;
+}
+
+export async function currentTask(batch: Batch, id: string): Promise<Task> {
+  const task = await taskIfAny(batch, id);
+  if (!task) throw taskNotFound();
+  return task;
 }
 
 export async function situation(
@@ -86,7 +92,7 @@ export async function applyCommand(
   services: Services,
   batch: Batch,
   task: Task,
-  { actor, command, spent }: Pick<TaskCommand, "actor" | "command" | "spent">,
+  { actor, command, key }: Pick<TaskCommand, "actor" | "command" | "key">,
 ): Promise<Outcome> {
   const around = await situation(services, batch, actor, task.requester);
   if (task.lineage && command.action === "extend") {
@@ -97,7 +103,7 @@ export async function applyCommand(
     const decided = command.action === "cancel" ? undefined : task.approval?.decided;
     return { task, appliedRevision: decided?.revision ?? task.revision, duplicate: true };
   }
-  await batch.apply(change, spent);
+  await batch.apply(change, key);
   return { task: change.task, appliedRevision: change.task.revision, duplicate: false };
 }
 
@@ -105,25 +111,26 @@ export interface TaskCommand {
   actor: Actor;
   taskId: string;
   command: Command;
-  spent?: RequestKey;
-  /** Finds the task, for a view that may reach fewer tasks than its caller can. It runs after the key's look-up. */
-  find?(batch: Batch, id: string): Promise<Task>;
+  key?: RequestKey;
+  /** Loads the task, for a view that may reach fewer tasks than its caller can. It runs after the key's look-up. */
+  load?(batch: Batch, id: string): Promise<Task>;
 }
 
 export function commandTask(services: Services, order: TaskCommand): Promise<Outcome> {
-  const { actor, taskId, spent, find = currentTask } = order;
+  const { actor, taskId, key, load = currentTask } = order;
   return services.commits.submit({
+    lane: laneOf(actor),
     prepare(batch) {
       batch.tasks.want(taskId);
-      if (spent) batch.receipts.want(spent.key);
+      if (key) batch.receipts.want(key.key);
     },
     run: async (batch) =>
-      (await replay(batch, actor, spent)) ?? applyCommand(services, batch, await find(batch, taskId), order),
+      (await replay(batch, actor, key)) ?? applyCommand(services, batch, await load(batch, taskId), order),
   });
 }
 
-/** Few enough that no request waits long behind background work. */
-export const tasksInOneWrite = 32;
+/** How many tasks a background job takes up at a time. */
+export const tasksAtOnce = 64;
 
 /**
  * Acts on tasks that were found without the write lock. Each is read again under it, so that with several
@@ -133,20 +140,20 @@ export async function changeEachTask(
   { commits }: Services,
   ids: string[],
   act: (batch: Batch, task: Task) => Promise<unknown>,
+  lane = serverLane,
 ): Promise<number> {
-  if (ids.length === 0) return 0;
-  return commits.submit({
-    prepare(batch) {
-      for (const id of ids) batch.tasks.want(id);
-    },
-    async run(batch) {
-      let found = 0;
-      for (const id of ids) {
-        if (!(await batch.tasks.get(id))) continue;
-        await act(batch, await currentTask(batch, id));
-        found++;
-      }
-      return found;
-    },
-  });
+  const writes = ids.map((id) =>
+    commits.submit({
+      lane,
+      prepare: (batch) => batch.tasks.want(id),
+      async run(batch) {
+        const task = await taskIfAny(batch, id);
+        if (task) await act(batch, task);
+        return task !== undefined;
+      },
+    }),
+  );
+  return (await Promise.all(writes)).filter(Boolean).length;
 }
+
+export type { RequestKey };

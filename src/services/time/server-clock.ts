@@ -7,6 +7,7 @@ import {
   type Time,
   trustedTime,
 } from "../../core/time.ts";
+import type { CommitQueue } from "../../store/commits/commit-queue.ts";
 import type { Store } from "../../store/store.ts";
 import { postgresTime, readClockState, writeClockState } from "../../store/time/clock.ts";
 import type { Clock } from "./clock.ts";
@@ -61,7 +62,7 @@ export class ServerClock implements Clock {
     return trustedTime(this.#state);
   }
 
-  /** Takes up the stored uptime without advancing it, for a process that is not a server. */
+  /** Takes up the stored uptime without advancing it. Only a server goes on to tick. */
   async load(): Promise<void> {
     await this.#readPostgresTime();
     this.#state = (await readClockState(this.store)) ?? this.#state;
@@ -71,15 +72,18 @@ export class ServerClock implements Clock {
    * Adds the time for which this server has been running since its last tick. It takes the write lock,
    * because time in which no worker could have renewed a lease must not count.
    */
-  async tick(ran: number, { save = false } = {}): Promise<void> {
+  async tick(commits: CommitQueue, ran: number, { save = false } = {}): Promise<void> {
     await this.#readPostgresTime();
-    this.#state = await this.store.write(async (transaction) => {
-      const stored = await readClockState(transaction);
-      const now = this.now();
-      const state = advanceClock(stored ?? newClockState(now), now, this.#counted + ran);
-      const isStale = !stored || state.uptime - stored.uptime >= savedEvery[transaction.engine];
-      if (save || isStale || state.offset !== stored.offset) await writeClockState(transaction, state);
-      return state;
+    this.#state = await commits.submit({
+      lane: "clock",
+      run: async ({ transaction }) => {
+        const stored = await readClockState(transaction);
+        const now = this.now();
+        const state = advanceClock(stored ?? newClockState(now), now, this.#counted + ran);
+        const isStale = !stored || state.uptime - stored.uptime >= savedEvery[transaction.engine];
+        if (save || isStale || state.offset !== stored.offset) await writeClockState(transaction, state);
+        return state;
+      },
     });
     this.#counted = this.#state.uptime;
   }

@@ -13,7 +13,7 @@ export async function shutOut(
 ): Promise<void> {
   const { db, oneOf } = transaction;
   const peers = await peersOfMailboxes(transaction, { ids: mailboxes });
-  for (const id of new Set(peers.map(({ account_id }) => account_id))) await touchAccount(transaction, id);
+  for (const id of new Set(peers.map(({ account_id }) => account_id))) touchAccount(transaction, id);
   await db.deleteFrom("user").where("id", "=", accountId).execute();
   await db.deleteFrom("credentials").where(oneOf("mailbox_id", mailboxes)).execute();
   await db.deleteFrom("invitations").where(oneOf("subject", mailboxes)).execute();
@@ -65,7 +65,7 @@ export async function someMessageIds(
   return rows.map(({ id }) => id);
 }
 
-/** Most of what is left goes by cascade. A queue that still holds others' finished tasks keeps its count. */
+/** Foreign keys delete most of what is left. A queue that still holds others' finished tasks keeps its count. */
 export async function eraseAccount(
   { db, oneOf }: Transaction,
   id: string,

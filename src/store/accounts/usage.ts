@@ -1,4 +1,3 @@
-import { sql } from "kysely";
 import type { PlanName } from "../../contract/plans.ts";
 import type { Activity } from "../../core/activity.ts";
 import type { Connection, Transaction } from "../engines/engine.ts";
@@ -37,12 +36,15 @@ export function usageRow({
   bytes,
   changes,
   activity,
-}: Omit<AccountUsage, "plan">): Tables["usage"] {
+}: Omit<AccountUsage, "plan">): Omit<Tables["usage"], "file_bytes"> {
   return { account_id: id, tasks, bytes, changes, activity: JSON.stringify(activity) };
 }
 
-/** Tells the owner's open pages of a change that was made outside the commit queue. */
-export async function touchAccount({ db, announce }: Transaction, id: string): Promise<void> {
-  await db.updateTable("usage").set({ changes: sql`changes + 1` }).where("account_id", "=", id).execute();
-  announce(`account:${id}`);
+export function accountTopic(id: string): string {
+  return `account:${id}`;
+}
+
+/** Tells an account's open pages that something has changed. The batch also raises the account's `changes`. */
+export function touchAccount({ announce }: Transaction, id: string): void {
+  announce(accountTopic(id));
 }

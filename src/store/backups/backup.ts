@@ -3,6 +3,7 @@ import { chmod, copyFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { sql } from "kysely";
+import { StartError } from "../../contract/errors.ts";
 import { sync } from "../../disk.ts";
 import { faultInFile } from "../encryption/inspection.ts";
 import {
@@ -15,7 +16,6 @@ import {
   writeKeyFile,
 } from "../encryption/keys.ts";
 import { type Keyring, Vault } from "../encryption/vault.ts";
-import { StartError } from "../engines/engine.ts";
 import { openSqlite } from "../engines/sqlite.ts";
 import { makeSelfContained } from "../engines/sqlite-file.ts";
 import { ensureSchema, storedVersion } from "../migrations/index.ts";

@@ -1,6 +1,7 @@
+import { StartError } from "../../contract/errors.ts";
 import { unlockKeyring } from "../encryption/keys.ts";
 import { Vault } from "../encryption/vault.ts";
-import { type Connection, StartError, type Transaction } from "../engines/engine.ts";
+import type { Connection, Transaction } from "../engines/engine.ts";
 import { withExclusiveAccess } from "../exclusive-access.ts";
 import type { StoreOptions } from "../location.ts";
 import { storedVersion } from "../migrations/index.ts";

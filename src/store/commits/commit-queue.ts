@@ -1,57 +1,110 @@
+/**
+ * The one way in which a running Intray writes to its database.
+ *
+ * A caller submits a `Write`. The queue runs the writes that arrive together in one transaction, called a
+ * batch, syncs it once, and only then answers them. It keeps four guarantees:
+ *
+ * 1. A write is all or nothing. If it throws, the queue undoes whatever it had changed.
+ * 2. A write's failure is its own. The others in its batch are run again without it.
+ * 3. A batch is bounded in rows, bytes and round trips, by `budget.ts`. What does not fit waits for the next.
+ * 4. Lanes take turns, so one account's backlog delays another account by at most one batch.
+ *
+ * The price of the first two is that `run` may be called more than once, and only its last call counts. It
+ * should therefore act only on the batch, and leave any other effect to `batch.afterCommit`. The behaviour
+ * tests run every write twice, so one that breaks this rule fails them.
+ */
+
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { IntrayError, unavailable } from "../../contract/errors.ts";
+import { IntrayError, isOutage, unavailable } from "../../contract/errors.ts";
+import type { Actor } from "../../core/task.ts";
 import type { Time } from "../../core/time.ts";
-import type { Store } from "../store.ts";
+import { touchAccount } from "../accounts/usage.ts";
+import type { Transaction } from "../engines/engine.ts";
+import type { OpenStore } from "../store.ts";
 import { Batch } from "./batch.ts";
-import { Memory } from "./batch-cache.ts";
+import { BatchCache } from "./batch-cache.ts";
+import { batchLimits } from "./budget.ts";
+import { Lanes } from "./lanes.ts";
+import { MeteredTransaction } from "./metered-transaction.ts";
 
 export interface Write<Result> {
-  /** Says which rows `run` will read, so that a whole batch's are fetched together. Only speed rests on it. */
+  /** Whose turn it takes. `laneOf` gives an actor's lane. */
+  lane: string;
+  /** Says which rows `run` will read, so that a whole batch's are fetched together. Only speed depends on it. */
   prepare?(batch: Batch): void;
-  /** Throws an `IntrayError` to refuse. It may run twice, so it must touch nothing outside the batch. */
+  /** Throws an `IntrayError` to refuse. Refusing before changing anything is cheaper, as nothing must be undone. */
   run(batch: Batch): Promise<Result>;
 }
 
-export interface CommitQueueOptions {
-  time(): Time;
-  /** Adds what follows from a batch's writes, in the same transaction. */
-  beforeCommit(batch: Batch): Promise<void>;
-  afterCommit(batch: Batch): void;
+/** A person has a lane apart from their agents, so that they can always stop one that has run wild. */
+export function laneOf(actor: Actor): string {
+  return actor.kind === "agent" ? actor.accountId : `${actor.kind} ${actor.id}`;
 }
 
-interface Waiting {
-  write: Write<unknown>;
+export const serverLane = "server";
+export const unauthenticatedLane = "unauthenticated";
+
+export interface CommitQueueOptions {
+  time(): Time;
+  /** Adds what follows from a batch's writes, in the same transaction. It has a budget of its own. */
+  beforeCommit(batch: Batch): Promise<void>;
+}
+
+interface Waiting extends Write<unknown> {
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
 
-const largestBatch = 256;
-const mostTurns = 5;
-export const mostWaitingWrites = 10_000;
+/** One try at committing some writes. */
+interface Attempt {
+  /** Those that have begun, in order. */
+  begun: Waiting[];
+  /** Set while the last of those is running, so that a failure can be traced to it. */
+  running: boolean;
+  answers: (() => void)[];
+}
 
-/** Commits the writes that arrive together in one transaction, with one sync, and only then answers them. */
+const mostGatheringTurns = 5;
+export const mostWaitingInLane = 10_000;
+
 export class CommitQueue {
-  readonly #waiting: Waiting[] = [];
-  #memory = new Memory();
-  #draining?: Promise<void>;
   /** How many commits have failed because the database could not be written. */
   outages = 0;
+  readonly #lanes = new Lanes<Waiting>();
+  readonly #metered: MeteredTransaction;
+  #cache = new BatchCache();
+  #draining?: Promise<void>;
 
   constructor(
-    private readonly store: Store,
+    private readonly store: OpenStore,
     private readonly options: CommitQueueOptions,
-  ) {}
-
-  get waiting(): number {
-    return this.#waiting.length;
+  ) {
+    this.#metered = new MeteredTransaction(store.engine);
   }
 
-  submit<Result>(write: Write<Result>): Promise<Result> {
-    if (this.waiting >= mostWaitingWrites)
-      return Promise.reject(unavailable("The server has too many writes waiting."));
+  get waiting(): number {
+    return this.#lanes.size;
+  }
+
+  submit<Result>({ lane, prepare, run }: Write<Result>): Promise<Result> {
+    if (this.#lanes.sizeOf(lane) >= mostWaitingInLane)
+      return Promise.reject(unavailable("This account has too many writes waiting."));
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ write, resolve, reject });
+      this.#lanes.push({ lane, prepare, run, resolve, reject });
       this.#draining ??= this.#drain();
+    });
+  }
+
+  /** A write in plain SQL to something of the actor's own account. That account's open pages are told of it. */
+  transact<Result>(actor: Actor, work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+    const accountId = actor.kind === "agent" ? actor.accountId : actor.id;
+    return this.submit({
+      lane: laneOf(actor),
+      async run({ transaction }) {
+        const result = await work(transaction);
+        if (accountId) touchAccount(transaction, accountId);
+        return result;
+      },
     });
   }
 
@@ -69,58 +122,78 @@ export class CommitQueue {
 
   /** Lets in the requests that are on their sockets, for as long as more keep coming. It never waits on a timer. */
   async #gather(): Promise<void> {
-    for (let turns = 0, seen = 0; turns < mostTurns; turns++, seen = this.waiting) {
+    for (let turns = 0, seen = 0; turns < mostGatheringTurns; turns++, seen = this.waiting) {
       await nextTurn();
       // Two are a create and the claim that it woke, and someone is waiting for that to be quick.
-      if (this.waiting === seen || this.waiting <= 2 || this.waiting >= largestBatch) return;
+      if (this.waiting === seen || this.waiting <= 2 || this.waiting >= batchLimits.writes) return;
     }
   }
 
-  #take(): Waiting[] {
-    return this.#waiting.splice(0, largestBatch);
-  }
-
-  /** By default, the writes that are waiting once it has the write lock, which can take a round trip or more. */
+  /** By default it takes the writes that are waiting once it has the write lock, which can take a while. */
   async #commit(writes?: Waiting[]): Promise<void> {
-    const answers: (() => void)[] = [];
-    let committed: Batch;
+    const attempt: Attempt = { begun: [], running: false, answers: [] };
+    let batch: Batch | undefined;
+    let failure: { error: unknown } | undefined;
     try {
-      committed = await this.store.write(async (transaction) => {
-        writes ??= this.#take();
-        if (!this.#memory.holds(transaction) || this.#memory.isFull())
-          this.#memory = new Memory().stamp(transaction);
-        const batch = new Batch(transaction, this.store.vault, this.options.time(), this.#memory);
-        for (const { write } of writes) write.prepare?.(batch);
-        for (const { write, resolve, reject } of writes) {
-          try {
-            const result = await write.run(batch);
-            answers.push(() => resolve(result));
-          } catch (error) {
-            if (!(error instanceof IntrayError) || error.code === "unavailable") throw error;
-            // Even a refusal waits for the commit, since it may rest on an earlier write in the batch.
-            answers.push(() => reject(error));
-          }
-        }
+      await this.store.write(async (transaction) => {
+        writes ??= this.#lanes.take(batchLimits.writes);
+        batch = this.#newBatch(transaction);
+        await this.#run(batch, writes, attempt);
+        batch.budget.renew();
         await this.options.beforeCommit(batch);
         await batch.flush();
-        return batch;
       });
     } catch (error) {
-      return this.#recover(writes ?? this.#take(), error);
+      failure = { error };
+      // Without the write lock nothing has begun, and nothing that is waiting would fare better.
+      if (!batch) attempt.begun = writes ??= this.#lanes.take(this.waiting);
     }
-    this.options.afterCommit(committed);
-    for (const answer of answers) answer();
+    this.#lanes.putBack((writes as Waiting[]).slice(attempt.begun.length));
+    this.#lanes.moveToBack(attempt.begun);
+    if (failure) return this.#recover(attempt, failure.error);
+    batch?.committed();
+    for (const answer of attempt.answers) answer();
   }
 
-  /** An outage fails every write. Any other fault is narrowed down to the write that caused it. */
-  async #recover(writes: Waiting[], error: unknown): Promise<void> {
-    if (error instanceof IntrayError && error.code === "unavailable") this.outages++;
-    if (writes.length === 1 || error instanceof IntrayError) {
-      for (const { reject } of writes) reject(error);
+  #newBatch(transaction: Transaction): Batch {
+    if (!this.#cache.isCurrent(transaction) || this.#cache.isFull())
+      this.#cache = new BatchCache().markCurrent(transaction);
+    return new Batch(this.#metered.begin(transaction), this.store.vault, this.options.time(), this.#cache);
+  }
+
+  /** Runs as many of the writes as fit, and always at least one. */
+  async #run(batch: Batch, writes: Waiting[], attempt: Attempt): Promise<void> {
+    for (const write of writes) {
+      if (batch.tasks.wanted >= batchLimits.rows) break;
+      write.prepare?.(batch);
+    }
+    for (const write of writes) {
+      const changesBefore = batch.changeCount;
+      attempt.begun.push(write);
+      attempt.running = true;
+      try {
+        const result = await write.run(batch);
+        attempt.answers.push(() => write.resolve(result));
+      } catch (error) {
+        if (!(error instanceof IntrayError) || isOutage(error) || batch.changeCount > changesBefore)
+          throw error;
+        // Even a refusal waits for the commit, since it may depend on an earlier write in the batch.
+        attempt.answers.push(() => write.reject(error));
+      }
+      attempt.running = false;
+      if (batch.budget.isUsedUp) return;
+    }
+  }
+
+  /** An outage fails every write. Any other failure is narrowed down until its write is alone in a batch. */
+  async #recover({ begun, running }: Attempt, error: unknown): Promise<void> {
+    if (isOutage(error)) this.outages++;
+    if (begun.length <= 1 || isOutage(error)) {
+      for (const { reject } of begun) reject(error);
       return;
     }
-    const half = writes.length >> 1;
-    await this.#commit(writes.slice(0, half));
-    await this.#commit(writes.slice(half));
+    const split = running ? begun.length - 1 : begun.length >> 1;
+    await this.#commit(begun.slice(0, split));
+    await this.#commit(begun.slice(split));
   }
 }

@@ -1,10 +1,11 @@
 import { sql } from "kysely";
 import { isOverdue } from "../../core/deadlines.ts";
 import type { Task } from "../../core/task.ts";
+import type { Vault } from "../encryption/vault.ts";
 import type { Connection } from "../engines/engine.ts";
 import { statement } from "../engines/statement.ts";
 import { openTask } from "../tasks/tasks.ts";
-import type { Batch } from "./batch.ts";
+import type { Rows } from "./rows.ts";
 
 /** A worker's waiting tasks, or those of them that certain requesters sent. */
 export interface Queue {
@@ -40,6 +41,15 @@ const selectWaitingFrom = statement((connection, page: Page) =>
   waiting(connection, page).where(sql<boolean>`(${connection.oneOf("requester_id", page.from)}) is true`),
 );
 
+/** What a head needs of the batch that it reads for. */
+interface Reader {
+  transaction: Connection;
+  vault: Vault;
+  now: number;
+  tasks: Rows<Task>;
+  withParticipants(task: Task): Task;
+}
+
 /** The front of a queue: what is stored, with the changes that batches have made since on top. */
 export class QueueHead {
   /** Oldest first, once it is sorted. */
@@ -52,7 +62,7 @@ export class QueueHead {
   constructor(private readonly queue: Queue) {}
 
   /** The oldest task that can be claimed. If it must read the database, it reads enough for `claims`. */
-  async peek(batch: Batch, claims: number): Promise<Task | undefined> {
+  async peek(batch: Reader, claims: number): Promise<Task | undefined> {
     for (;;) {
       if (!this.#sorted) this.#waiting = new Map([...this.#waiting].sort(([a], [b]) => (a < b ? -1 : 1)));
       this.#sorted = true;
@@ -63,8 +73,8 @@ export class QueueHead {
     }
   }
 
-  /** Hears of the latest state of one of the worker's tasks. */
-  hear(task: Task): void {
+  /** Takes in the latest state of one of the worker's tasks. */
+  update(task: Task): void {
     const waits =
       task.status === "submitted" && !task.held && (this.queue.from?.includes(task.requester.id) ?? true);
     if (!waits) return void this.#waiting.delete(task.id);
@@ -73,7 +83,7 @@ export class QueueHead {
     this.#waiting.set(task.id, task);
   }
 
-  async #loadMore(batch: Batch, claims: number): Promise<void> {
+  async #loadMore(batch: Reader, claims: number): Promise<void> {
     const { transaction, vault, now, tasks } = batch;
     const { workerId, from } = this.queue;
     // One more than is wanted shows whether another waiting worker should be woken.
@@ -83,7 +93,7 @@ export class QueueHead {
       const stored = tasks.has(row.id) ? undefined : openTask(vault, row);
       if (stored) tasks.set(row.id, batch.withParticipants(stored));
       const latest = tasks.loaded(row.id);
-      if (latest) this.hear(latest);
+      if (latest) this.update(latest);
     }
     this.#loadedTo = rows.at(-1)?.id ?? this.#loadedTo;
     this.#complete = rows.length < page.limit;

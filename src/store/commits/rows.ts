@@ -1,4 +1,4 @@
-/** Rows of one kind, as a batch sees them. The first one that is missed brings all that are wanted. */
+/** Rows of one kind, as a batch sees them. Asking for one that is not at hand reads all that are wanted. */
 export class Rows<Row> {
   readonly #known: Map<string, Row | undefined>;
   readonly #wanted = new Set<string>();
@@ -18,13 +18,14 @@ export class Rows<Row> {
     if (!this.#known.has(key)) this.#wanted.add(key);
   }
 
-  get wanting(): boolean {
-    return this.#wanted.size > 0;
+  /** How many rows the next `load` will read. */
+  get wanted(): number {
+    return this.#wanted.size;
   }
 
   /** Reads the rows that are wanted. */
   async load(): Promise<void> {
-    if (!this.wanting) return;
+    if (this.wanted === 0) return;
     const keys = [...this.#wanted];
     this.#wanted.clear();
     for (const [found, row] of await this.read(keys)) this.#learn(found, row);

@@ -26,7 +26,7 @@ export const eraseDeliveries = statement(
     db
       .deleteFrom("deliveries")
       .where("subscription_id", "=", id)
-      // Only speed rests on this bound, which keeps a long backlog from being scanned.
+      // This bound changes no result. It only keeps a long backlog from being scanned.
       .where("position", "<=", last)
       .where(oneOf("id", ids)),
 );

@@ -1,6 +1,5 @@
 import type { Vault } from "../encryption/vault.ts";
-import type { Connection } from "../engines/engine.ts";
-import type { Store } from "../store.ts";
+import type { Connection, Transaction } from "../engines/engine.ts";
 
 /** What identifies an account's alerts to browsers' push services (VAPID), in base64url. */
 export interface PushKeys {
@@ -8,7 +7,12 @@ export interface PushKeys {
   privateKey: string;
 }
 
-async function read({ db }: Connection, vault: Vault, accountId: string): Promise<PushKeys | undefined> {
+/** Undefined if the account has none yet, or they are damaged. */
+export async function readPushKeys(
+  { db }: Connection,
+  vault: Vault,
+  accountId: string,
+): Promise<PushKeys | undefined> {
   const row = await db
     .selectFrom("push_keys")
     .selectAll()
@@ -17,21 +21,16 @@ async function read({ db }: Connection, vault: Vault, accountId: string): Promis
   return row && vault.tryOpen(["push_keys", accountId], row.key_pair);
 }
 
-/** An account's keys, which are made the first time and then never change. */
-export async function pushKeys(store: Store, accountId: string, make: () => PushKeys): Promise<PushKeys> {
-  const { vault } = store;
-  return (
-    (await read(store, vault, accountId)) ??
-    store.write(async (transaction) => {
-      const madeMeanwhile = await read(transaction, vault, accountId);
-      if (madeMeanwhile) return madeMeanwhile;
-      const keys = make();
-      // A row that is there all the same is damaged.
-      await transaction.db.deleteFrom("push_keys").where("account_id", "=", accountId).execute();
-      await transaction.insert("push_keys", [
-        { account_id: accountId, key_pair: vault.seal(["push_keys", accountId], keys) },
-      ]);
-      return keys;
-    })
-  );
+export async function writePushKeys(
+  { db }: Transaction,
+  vault: Vault,
+  accountId: string,
+  keys: PushKeys,
+): Promise<void> {
+  const key_pair = vault.seal(["push_keys", accountId], keys);
+  await db
+    .insertInto("push_keys")
+    .values({ account_id: accountId, key_pair })
+    .onConflict((conflict) => conflict.column("account_id").doUpdateSet({ key_pair }))
+    .execute();
 }

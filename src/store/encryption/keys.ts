@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { StartError } from "../../contract/errors.ts";
 import { readText } from "../../contract/json.ts";
 import { replaceFile, sync } from "../../disk.ts";
-import { StartError, type Transaction } from "../engines/engine.ts";
+import type { Transaction } from "../engines/engine.ts";
 import { readMeta, writeMeta } from "../meta.ts";
 import { type Keyring, newKey, type Place, Vault } from "./vault.ts";
 

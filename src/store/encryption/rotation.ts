@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import { StartError, type Transaction } from "../engines/engine.ts";
+import { StartError } from "../../contract/errors.ts";
+import type { Transaction } from "../engines/engine.ts";
 import { makeSelfContained } from "../engines/sqlite-file.ts";
 import { withExclusiveAccess } from "../exclusive-access.ts";
 import { databaseFile, type StoreOptions } from "../location.ts";

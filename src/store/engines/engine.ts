@@ -49,8 +49,3 @@ export interface Engine extends Connection {
   checkAfterOthers(check: (transaction: Transaction) => Promise<void>): void;
   close(): Promise<void>;
 }
-
-/** A reason not to start, worded for the operator. */
-export class StartError extends Error {
-  override readonly name = "StartError";
-}

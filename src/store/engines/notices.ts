@@ -3,7 +3,7 @@ type Listener = (committed?: unknown) => void;
 
 /**
  * Tells waiters that something they watch has committed. A notice is only a hint to read again.
- * Topics are `task:ID`, `inbox:MAILBOX`, `queue:MAILBOX` and `account:ID`.
+ * Topics include `task:ID`, `inbox:MAILBOX`, `queue:MAILBOX`, `account:ID` and `table:NAME`.
  */
 export class Notices {
   readonly #listeners = new Map<string, Set<Listener>>();

@@ -1,7 +1,8 @@
 import pg from "pg";
 import { parse } from "pg-connection-string";
+import { StartError } from "../../contract/errors.ts";
 import { SECOND } from "../../contract/limits.ts";
-import { type Purpose, StartError } from "./engine.ts";
+import type { Purpose } from "./engine.ts";
 import { longJobName } from "./postgres-locks.ts";
 
 /** What correctness rests on, whatever the URL, the role or the database would set. */

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import pg from "pg";
-import { IntrayError, unavailable } from "../../contract/errors.ts";
+import { IntrayError, StartError, unavailable } from "../../contract/errors.ts";
 import { connectionOver } from "./connection.ts";
-import { type Engine, type Purpose, type Query, StartError } from "./engine.ts";
+import type { Engine, Purpose, Query } from "./engine.ts";
 import { Notices } from "./notices.ts";
 import { endFrozenWriter, takeWriteLock } from "./postgres-locks.ts";
 import { listen, notifications } from "./postgres-notices.ts";

@@ -1,6 +1,6 @@
 import { MiB } from "../../contract/limits.ts";
 import { databaseFile, type StoreOptions } from "../location.ts";
-import type { Connection, Engine } from "./engine.ts";
+import type { Connection, Transaction } from "./engine.ts";
 import { makeSelfContained } from "./sqlite-file.ts";
 
 /** New rows soon fill this much free space, so giving it back would be work for nothing. */
@@ -10,25 +10,18 @@ const spareBytes = 4 * MiB;
 const longestTurn = 10;
 const mostPagesInTurn = 512;
 
-/**
- * Gives a little of the space that deleted rows took back to the file system. True if more is left.
- * PostgreSQL's autovacuum looks after its own files.
- */
-export async function reclaimSpace(engine: Engine): Promise<boolean> {
-  if (engine.engine !== "sqlite" || !(await hasSpaceToReclaim(engine))) return false;
-  await engine.write(async ({ query }) => {
-    // The cost of a page grows with the number that are free, so a count alone would not bound the time.
-    const until = performance.now() + longestTurn;
-    for (let page = 0; page < mostPagesInTurn && performance.now() < until; page++) {
-      await query("pragma incremental_vacuum(1)", []);
-    }
-  });
-  // The file shrinks only when the journal is moved into it.
-  await emptyJournal(engine);
-  return hasSpaceToReclaim(engine);
+/** Gives a little of the space that deleted rows took back to the file system, once the journal is emptied. */
+export async function reclaimSpace({ query }: Transaction): Promise<void> {
+  // The cost of a page grows with the number that are free, so a count alone would not bound the time.
+  const until = performance.now() + longestTurn;
+  for (let page = 0; page < mostPagesInTurn && performance.now() < until; page++) {
+    await query("pragma incremental_vacuum(1)", []);
+  }
 }
 
-async function hasSpaceToReclaim({ query }: Connection): Promise<boolean> {
+/** Never true on PostgreSQL, whose autovacuum looks after its own files. */
+export async function hasSpaceToReclaim({ engine, query }: Connection): Promise<boolean> {
+  if (engine !== "sqlite") return false;
   const { rows } = await query(
     `select 1 from pragma_auto_vacuum, pragma_freelist_count, pragma_page_size
       where auto_vacuum > 0 and freelist_count * page_size > ?`,

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import { KiB } from "../../contract/limits.ts";
+import type { Vault } from "../encryption/vault.ts";
 import type { Connection, Transaction } from "../engines/engine.ts";
 import { statement } from "../engines/statement.ts";
 import type { Store } from "../store.ts";
@@ -7,7 +8,7 @@ import type { Store } from "../store.ts";
 /** Files live in the database, in sealed pieces, so that every server and every backup has them. */
 export const chunkBytes = 256 * KiB;
 
-export const insertChunk = statement(
+const insertChunk = statement(
   ({ db }, { file_id, position, bytes }: { file_id: string; position: number; bytes: Uint8Array }) =>
     db.insertInto("file_chunks").values({ file_id, position, bytes }),
 );
@@ -24,19 +25,68 @@ export async function* readChunks(store: Store, id: string, size: number): Async
   }
 }
 
-/** Gives the account's new total. */
-export async function chargeFileBytes(
-  { db }: Transaction,
-  accountId: string,
-  bytes: number,
-): Promise<number> {
-  const account = await db
-    .updateTable("accounts")
-    .set({ file_bytes: sql`file_bytes + ${bytes}` })
-    .where("id", "=", accountId)
-    .returning("file_bytes")
+export async function fileBytesOf({ db }: Connection, accountId: string): Promise<number> {
+  const usage = await db
+    .selectFrom("usage")
+    .select("file_bytes")
+    .where("account_id", "=", accountId)
     .executeTakeFirst();
-  return account?.file_bytes ?? 0;
+  return usage?.file_bytes ?? 0;
+}
+
+function chargeFileBytes({ db }: Transaction, accountId: string, bytes: number): Promise<unknown> {
+  return db
+    .updateTable("usage")
+    .set({ file_bytes: sql`file_bytes + ${bytes}` })
+    .where("account_id", "=", accountId)
+    .execute();
+}
+
+/** A file that is being uploaded. Unless more of it arrives, it is deleted at the uptime `discardAt`. */
+export interface PartialFile {
+  id: string;
+  accountId: string;
+  discardAt: number;
+}
+
+export function beginFile({ insert }: Transaction, taskId: string, file: PartialFile): Promise<void> {
+  return insert("files", [
+    { id: file.id, task_id: taskId, account_id: file.accountId, size: 0, discard_at: file.discardAt },
+  ]);
+}
+
+/** `offset` is a whole number of chunks. */
+export function appendToFile(
+  transaction: Transaction,
+  vault: Vault,
+  { id, accountId, discardAt }: PartialFile,
+  { offset, block }: { offset: number; block: Uint8Array },
+): Promise<unknown> {
+  const chunks = Array.from({ length: Math.ceil(block.length / chunkBytes) }, (_, index) => {
+    const position = offset / chunkBytes + index;
+    const plain = block.subarray(index * chunkBytes, (index + 1) * chunkBytes);
+    return { file_id: id, position, bytes: vault.sealBytes(["file_chunks", id, position], plain) };
+  });
+  return Promise.all([
+    chargeFileBytes(transaction, accountId, block.length),
+    transaction.update("files", [{ id, size: offset + block.length, discard_at: discardAt }]),
+    ...chunks.map((chunk) => insertChunk(transaction, chunk)),
+  ]);
+}
+
+/** False once the sweeper has begun to delete it. */
+export async function isBeingUploaded({ db }: Connection, id: string): Promise<boolean> {
+  const rows = await db
+    .selectFrom("files")
+    .select("id")
+    .where("id", "=", id)
+    .where("discard_at", ">", 0)
+    .execute();
+  return rows.length > 0;
+}
+
+export function keepFile({ update }: Transaction, id: string): Promise<void> {
+  return update("files", [{ id, discard_at: null }]);
 }
 
 const selectDiscarded = statement(({ db }, { now }: { now: number }) =>

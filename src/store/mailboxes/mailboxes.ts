@@ -1,5 +1,5 @@
 import type { Permission } from "../../contract/statuses.ts";
-import type { Connection } from "../engines/engine.ts";
+import type { Connection, Transaction } from "../engines/engine.ts";
 import { statement } from "../engines/statement.ts";
 
 export interface StoredMailbox {
@@ -38,6 +38,34 @@ export async function mailboxIdsOf(connection: Connection, accountId: string): P
   return (await selectIds(connection, { id: accountId })).map(({ id }) => id);
 }
 
+function permissionsColumn(permissions: Permission[]): string {
+  return JSON.stringify([...new Set(permissions)]);
+}
+
+export function insertMailbox(
+  { insert }: Transaction,
+  mailbox: Omit<StoredMailbox, "lastSequence">,
+): Promise<void> {
+  const { id, accountId, label, permissions, createdAt } = mailbox;
+  return insert("mailboxes", [
+    {
+      id,
+      account_id: accountId,
+      label,
+      permissions: permissionsColumn(permissions),
+      created_at: createdAt,
+      last_sequence: 0,
+    },
+  ]);
+}
+
+export function updateMailbox(
+  { update }: Transaction,
+  { id, label, permissions }: Pick<StoredMailbox, "id" | "label" | "permissions">,
+): Promise<void> {
+  return update("mailboxes", [{ id, label, permissions: permissionsColumn(permissions) }]);
+}
+
 export const peersOfMailboxes = statement(({ db, oneOf }, { ids }: { ids: string[] }) =>
   db
     .selectFrom("peers")
@@ -62,4 +90,26 @@ export async function readPairings(connection: Connection, keys: string[]): Prom
     peers: distinct((key) => key.slice(32)),
   });
   return rows.map(({ mailbox_id, peer_id }) => [pairingKey(mailbox_id, peer_id), true]);
+}
+
+export async function insertPairing({ db }: Transaction, one: string, other: string): Promise<void> {
+  await db
+    .insertInto("peers")
+    .values([
+      { mailbox_id: one, peer_id: other },
+      { mailbox_id: other, peer_id: one },
+    ])
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+/** False if they were not paired. */
+export async function erasePairing({ db }: Transaction, one: string, other: string): Promise<boolean> {
+  const both = [one, other];
+  const { numDeletedRows } = await db
+    .deleteFrom("peers")
+    .where("mailbox_id", "in", both)
+    .where("peer_id", "in", both)
+    .executeTakeFirstOrThrow();
+  return numDeletedRows > 0;
 }

@@ -33,17 +33,17 @@ export interface StoredMessage<Body extends DirectMessage | Notification = Direc
 }
 
 export function messageRow(vault: Vault, { id, mailboxId, sequence, body }: StoredMessage): MessageRow {
-  const [letter, news] = "text" in body ? [body, undefined] : [undefined, body];
+  const [direct, notification] = "text" in body ? [body, undefined] : [undefined, body];
   return {
     mailbox_id: mailboxId,
     sequence,
     id,
-    task_id: news?.task.id ?? null,
-    revision: news?.event.revision ?? null,
-    sender_id: letter?.senderId ?? null,
-    reply_to: letter?.replyTo ?? null,
-    request_key: letter?.key ?? null,
-    text: letter ? vault.seal(["messages", mailboxId, sequence], letter.text) : null,
+    task_id: notification?.task.id ?? null,
+    revision: notification?.event.revision ?? null,
+    sender_id: direct?.senderId ?? null,
+    reply_to: direct?.replyTo ?? null,
+    request_key: direct?.key ?? null,
+    text: direct ? vault.seal(["messages", mailboxId, sequence], direct.text) : null,
   };
 }
 

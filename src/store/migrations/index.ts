@@ -1,5 +1,6 @@
+import { StartError } from "../../contract/errors.ts";
 import type { DamagedRow, Vault } from "../encryption/vault.ts";
-import { type Connection, StartError, type Transaction } from "../engines/engine.ts";
+import type { Connection, Transaction } from "../engines/engine.ts";
 import { readMeta, writeMeta } from "../meta.ts";
 import { createTable } from "../schema/create.ts";
 import { tables } from "../schema/index.ts";

@@ -29,6 +29,11 @@ export async function toSchema2(migration: Migration): Promise<void> {
   await run(
     "alter table accounts add column plan_changed_at bigint",
     "alter table accounts add column restored_at bigint",
+    "alter table usage add column file_bytes bigint not null default 0",
+    "update usage set file_bytes = (select file_bytes from accounts where id = usage.account_id)",
+    "alter table accounts drop column file_bytes",
+    `create table cascades (account_id sorted_text not null, id sorted_text not null, progress text not null,
+      primary key (account_id, id))`,
     "alter table tasks add column account_id sorted_text",
     "alter table tasks add column expires_at bigint",
     "alter table tasks add column retained_from bigint",

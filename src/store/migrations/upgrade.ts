@@ -1,7 +1,8 @@
 import { rmSync } from "node:fs";
+import { StartError } from "../../contract/errors.ts";
 import { unlockKeyring } from "../encryption/keys.ts";
 import { Vault } from "../encryption/vault.ts";
-import { type Connection, StartError, type Transaction } from "../engines/engine.ts";
+import type { Connection, Transaction } from "../engines/engine.ts";
 import { countOlderProcesses } from "../engines/postgres-locks.ts";
 import { copyFile } from "../engines/sqlite-file.ts";
 import { copyBeforeUpgrade, databaseFile, FolderInUse, openEngine, type StoreOptions } from "../location.ts";

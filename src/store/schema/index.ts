@@ -1,27 +1,30 @@
 import { type AccountTables, accountTables } from "./accounts.ts";
-import { type CardTables, cardTables } from "./cards.ts";
 import { type DeliveryTables, deliveryTables } from "./deliveries.ts";
+import { type FileTables, fileTables } from "./files.ts";
+import { type MailboxTables, mailboxTables } from "./mailboxes.ts";
+import { type MessageTables, messageTables } from "./messages.ts";
 import { type SignInTables, signInTables } from "./sign-in.ts";
 import type { Table } from "./table.ts";
 import { type TaskTables, taskTables } from "./tasks.ts";
-import { type WorkflowTables, workflowTables } from "./workflows.ts";
 
 export interface Tables
   extends AccountTables,
+    MailboxTables,
     SignInTables,
     TaskTables,
-    WorkflowTables,
-    DeliveryTables,
-    CardTables {}
+    MessageTables,
+    FileTables,
+    DeliveryTables {}
 
 export type TableName = keyof Tables;
 
 /** Every table, each after those that it refers to. */
 export const tables: Record<TableName, Table> = {
   ...accountTables,
+  ...mailboxTables,
   ...signInTables,
   ...taskTables,
-  ...workflowTables,
+  ...messageTables,
+  ...fileTables,
   ...deliveryTables,
-  ...cardTables,
 };

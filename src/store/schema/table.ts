@@ -18,3 +18,5 @@ export interface Index {
   where?: string;
   unique?: true;
 }
+
+export const requestKeys: Index = { on: "request_key", where: "request_key is not null", unique: true };

@@ -1,5 +1,5 @@
 import type { Status } from "../../contract/statuses.ts";
-import type { Table } from "./table.ts";
+import { requestKeys, type Table } from "./table.ts";
 
 export interface TaskTables {
   /** The record is the truth. The other columns copy what queries need from it. */
@@ -42,21 +42,11 @@ export interface TaskTables {
     note: Uint8Array | null;
   };
   contents: { task_id: string; revision: number; content: Uint8Array };
-  /** A notification has no text of its own: it points at the revision that it reports. */
-  messages: {
-    mailbox_id: string;
-    sequence: number;
-    id: string;
-    task_id: string | null;
-    revision: number | null;
-    sender_id: string | null;
-    reply_to: string | null;
-    request_key: string | null;
-    text: Uint8Array | null;
-  };
+  /** `task_id` is a dependent, a subtask or a follow-up of `source_id`. A link goes when `task_id` does. */
+  links: { source_id: string; kind: "dependent" | "subtask" | "follow-up"; task_id: string };
+  /** Consequences that were too many for the batch that caused them. `progress` is JSON, and holds no content. */
+  cascades: { account_id: string; id: string; progress: string };
 }
-
-const requestKeys = { on: "request_key", where: "request_key is not null", unique: true } as const;
 
 export const taskTables: Record<keyof TaskTables, Table> = {
   tasks: {
@@ -96,13 +86,14 @@ export const taskTables: Record<keyof TaskTables, Table> = {
     key: ["task_id", "revision"],
     sealed: "content",
   },
-  messages: {
-    columns: `mailbox_id sorted_text not null, sequence bigint not null, id sorted_text not null,
-      task_id sorted_text, revision integer, sender_id sorted_text, reply_to sorted_text,
-      request_key sorted_text, text bytea`,
-    key: ["mailbox_id", "sequence"],
-    indexes: [{ on: "id", unique: true }, requestKeys],
+  links: {
+    columns: "source_id sorted_text not null, kind sorted_text not null, task_id sorted_text not null",
+    key: ["source_id", "kind", "task_id"],
+    indexes: [{ on: "task_id" }],
     narrow: true,
-    sealed: "text",
+  },
+  cascades: {
+    columns: "account_id sorted_text not null, id sorted_text not null, progress text not null",
+    key: ["account_id", "id"],
   },
 };

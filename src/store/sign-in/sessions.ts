@@ -36,7 +36,7 @@ export async function endSession({ db }: Transaction, hash: string): Promise<voi
   await db.deleteFrom("session").where("token", "=", hash).execute();
 }
 
-/** Only once: renewing a session sets its cookie again, and takes only that cookie. */
+/** A key that is set is never replaced. Otherwise whoever had the cookie could renew the session with their own. */
 export async function setBrowserKey({ db }: Transaction, hash: string, browser_key: string): Promise<void> {
   await db
     .updateTable("session")

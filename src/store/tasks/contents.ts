@@ -65,8 +65,8 @@ export class Contents {
   /** The result and files that a dependency completed with. They stay for as long as a dependent does. */
   async outcomeOf({ id, outcome = 0 }: Dependency): Promise<DependencyOutcome> {
     const [row] = await selectContents(this.store, { id, after: outcome - 1, last: outcome });
-    if (!row) return {};
-    const content = this.store.vault.tryOpen<Content>(["contents", id, outcome], row.content);
+    if (outcome === 0) return {};
+    const content = row && this.store.vault.tryOpen<Content>(["contents", id, outcome], row.content);
     return content ?? { result: { text: damagedText }, damaged: true };
   }
 

@@ -19,7 +19,7 @@ export interface RequestKey {
   fingerprint: string;
 }
 
-/** What a request key was spent on. */
+/** What a request key was used for. */
 export interface Receipt {
   fingerprint: string;
   taskId: string;
@@ -35,15 +35,15 @@ export function storedKey(vault: Vault, senderId: string, key: string): string {
   return idPattern.test(key) ? key + senderId : vault.fingerprint(senderId + JSON.stringify(key));
 }
 
-export function eventRow(vault: Vault, taskId: string, event: StoredEvent, spent?: RequestKey): EventRow {
+export function eventRow(vault: Vault, taskId: string, event: StoredEvent, key?: RequestKey): EventRow {
   const { revision, note, signature, ...facts } = event;
   // A signature holds a hash of the proposal, against which a reader could test guesses.
   const secret = signature ? { note, signature } : note;
   return {
     task_id: taskId,
     revision,
-    request_key: spent?.key ?? null,
-    fingerprint: spent?.fingerprint ?? null,
+    request_key: key?.key ?? null,
+    fingerprint: key?.fingerprint ?? null,
     facts: JSON.stringify(facts),
     note: secret === undefined ? null : vault.seal(["events", taskId, revision], secret),
   };

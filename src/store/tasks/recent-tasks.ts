@@ -5,7 +5,7 @@ import { statement } from "../engines/statement.ts";
 import type { Tables } from "../schema/index.ts";
 import type { Store } from "../store.ts";
 import { statusColumns } from "./task-lists.ts";
-import { readTasks } from "./tasks.ts";
+import { idsThatFit, readTasks } from "./tasks.ts";
 
 export interface RecentSearch {
   workerId: string;
@@ -99,16 +99,16 @@ async function inContext(
 export async function recentTasks(
   store: Store,
   asked: RecentSearch,
-): Promise<{ found: Task[]; total: number }> {
+): Promise<{ found: Task[]; more: boolean; total: number }> {
   const { contextId, since = 0, before = beforeAll, limit } = asked;
-  const search = { ...asked, since, before };
+  const search = { ...asked, since, before, limit: limit + 1 };
   const { places, total } = await (contextId === undefined
     ? inQueue(store, search)
     : inContext(store, contextId, search));
-  return { found: await readLatest(store, places, limit), total };
+  return { ...(await readLatest(store, places, limit)), total };
 }
 
-/** Only the runs that grew last can hold the last tasks, so the rest cost one look at the index each. */
+/** Finds the runs whose latest task changed most recently. No other run can hold one of the latest tasks. */
 const lastFinishedRuns = statement(
   ({ db, oneOf }, { mailboxes, limit }: { mailboxes: string[]; limit: number }) =>
     db
@@ -135,10 +135,15 @@ export async function lastFinishedTasks(store: Store, mailboxes: string[], limit
   const pages = await Promise.all(
     runs.map((run) => pageOfRun(store, { ...run, ...beforeAll, since: 0, limit })),
   );
-  return readLatest(store, pages.flat(), limit);
+  return (await readLatest(store, pages.flat(), limit)).found;
 }
 
-function readLatest(store: Store, places: Place[], limit: number): Promise<Task[]> {
+async function readLatest(
+  store: Store,
+  places: Place[],
+  limit: number,
+): Promise<{ found: Task[]; more: boolean }> {
   const ids = places.sort(latestFirst).map(({ id }) => id);
-  return readTasks(store, store.vault, ids.slice(0, limit));
+  const shown = await idsThatFit(store, ids.slice(0, limit));
+  return { found: await readTasks(store, store.vault, shown), more: ids.length > shown.length };
 }

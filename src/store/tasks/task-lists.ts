@@ -4,7 +4,7 @@ import { stateOf, type Task } from "../../core/task.ts";
 import { statement } from "../engines/statement.ts";
 import type { Tables } from "../schema/index.ts";
 import type { Store } from "../store.ts";
-import { readTasks } from "./tasks.ts";
+import { idsThatFit, readTasks } from "./tasks.ts";
 
 type StatusColumn = Tables["tasks"]["status"];
 type Side = "requester" | "worker";
@@ -118,8 +118,9 @@ export async function listTasks(
   ];
   const ids = [...new Set(found.flat().map(({ id }) => id))].sort();
   if (order === "desc") ids.reverse();
+  const shown = await idsThatFit(store, ids.slice(0, limit));
   return {
-    tasks: await readTasks(store, store.vault, ids.slice(0, limit)),
-    next: ids.length > limit ? (ids[limit - 1] as string) : null,
+    tasks: await readTasks(store, store.vault, shown),
+    next: ids.length > shown.length ? (shown.at(-1) as string) : null,
   };
 }

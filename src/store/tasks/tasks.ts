@@ -1,3 +1,5 @@
+import { sql } from "kysely";
+import { limits } from "../../contract/limits.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import { keptByRequester } from "../../core/access.ts";
 import { nextDueAction } from "../../core/deadlines.ts";
@@ -48,6 +50,24 @@ export async function readTasks(connection: Connection, vault: Vault, ids: strin
   return ids.flatMap((id) => {
     const row = rows.get(id);
     return (row && openTask(vault, row)) ?? [];
+  });
+}
+
+const selectSizes = statement(({ db, oneOf }, { ids }: { ids: string[] }) =>
+  db
+    .selectFrom("tasks")
+    .select(["id", sql<number>`length(record)`.as("bytes")])
+    .where(oneOf("id", ids)),
+);
+
+/** The first of these tasks whose records fit in a page together, and always at least one. */
+export async function idsThatFit(connection: Connection, ids: string[]): Promise<string[]> {
+  if (ids.length <= 1) return ids;
+  const sizes = new Map((await selectSizes(connection, { ids })).map(({ id, bytes }) => [id, bytes]));
+  let bytes = 0;
+  return ids.filter((id, index) => {
+    bytes += sizes.get(id) ?? 0;
+    return index === 0 || bytes <= limits.pageBytes;
   });
 }
 

@@ -10,8 +10,8 @@ import { ActButton, Button, LinkButton } from "../ui/button.tsx";
 import { Form, TextField, type Values } from "../ui/fields.tsx";
 import { Notice, Problem } from "../ui/notice.tsx";
 import { Subject } from "../ui/subject.tsx";
-import { Doorway } from "./doorway.tsx";
 import { MailboxPicker, usePickedMailbox } from "./mailbox-picker.tsx";
+import { SignInLayout } from "./sign-in-layout.tsx";
 
 /** Where the owner confirms the code that `intray connect` shows. */
 export default function ConnectPage(): ReactNode {
@@ -31,7 +31,7 @@ export default function ConnectPage(): ReactNode {
     );
 
   return (
-    <Doorway
+    <SignInLayout
       title="Connect an agent"
       about={
         <>
@@ -61,7 +61,7 @@ export default function ConnectPage(): ReactNode {
           Continue
         </Button>
       </Form>
-    </Doorway>
+    </SignInLayout>
   );
 }
 
@@ -76,10 +76,10 @@ function Confirmation({ code, name }: { code: string; name: string }): ReactNode
 
   if (confirm.isSuccess) return <Connected mailboxId={confirm.data} />;
   if (decline.isSuccess)
-    return <Doorway title="Declined" about="Nothing was given access. You can close this page." />;
+    return <SignInLayout title="Declined" about="Nothing was given access. You can close this page." />;
 
   return (
-    <Doorway
+    <SignInLayout
       title="Connect an agent"
       about={
         <>
@@ -104,7 +104,7 @@ function Confirmation({ code, name }: { code: string; name: string }): ReactNode
           </Button>
         </div>
       </Form>
-    </Doorway>
+    </SignInLayout>
   );
 }
 
@@ -112,7 +112,7 @@ function Connected({ mailboxId }: { mailboxId: string }): ReactNode {
   const { mailboxes } = useViewer();
   const peers = mailboxes.find(({ mailbox_id }) => mailbox_id === mailboxId)?.peers ?? [];
   return (
-    <Doorway title="Connected" about="Go back to your terminal to finish.">
+    <SignInLayout title="Connected" about="Go back to your terminal to finish.">
       {mailboxes.length > 1 && (
         <p>
           {peers.length > 0 ? (
@@ -124,6 +124,6 @@ function Connected({ mailboxId }: { mailboxId: string }): ReactNode {
       )}
       <PairWithOwn mailboxId={mailboxId} />
       <LinkButton href={`/mailboxes/${mailboxId}`}>Open the mailbox</LinkButton>
-    </Doorway>
+    </SignInLayout>
   );
 }

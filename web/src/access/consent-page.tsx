@@ -7,8 +7,8 @@ import { Plain } from "../text/plain.tsx";
 import { Button } from "../ui/button.tsx";
 import { Form, type Values } from "../ui/fields.tsx";
 import { Notice, Problem } from "../ui/notice.tsx";
-import { Doorway } from "./doorway.tsx";
 import { MailboxPicker, usePickedMailbox } from "./mailbox-picker.tsx";
+import { SignInLayout } from "./sign-in-layout.tsx";
 
 /** Where a hosted agent sends the owner, to be granted one mailbox over OAuth. */
 export default function ConsentPage(): ReactNode {
@@ -21,7 +21,7 @@ export default function ConsentPage(): ReactNode {
   // Anyone can write this address, so its words are shown as a quotation.
   const reason = query.get("error_description") ?? query.get("error");
   return (
-    <Doorway
+    <SignInLayout
       title="This request cannot be granted"
       about="Nothing was given access. Start again from the app."
     >
@@ -31,7 +31,7 @@ export default function ConsentPage(): ReactNode {
           ”.
         </p>
       )}
-    </Doorway>
+    </SignInLayout>
   );
 }
 
@@ -55,7 +55,7 @@ function Consent({ clientId, returnTo }: { clientId: string; returnTo: URL }): R
   const onTheWeb = /^https?:$/.test(returnTo.protocol);
 
   return (
-    <Doorway
+    <SignInLayout
       title="Let an app use a mailbox?"
       about={
         name && (
@@ -84,6 +84,6 @@ function Consent({ clientId, returnTo }: { clientId: string; returnTo: URL }): R
           </Button>
         </div>
       </Form>
-    </Doorway>
+    </SignInLayout>
   );
 }

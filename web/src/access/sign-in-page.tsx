@@ -8,8 +8,8 @@ import { useAction } from "../api/use-action.ts";
 import { Button } from "../ui/button.tsx";
 import { Form, TextField, type Values } from "../ui/fields.tsx";
 import { Problem } from "../ui/notice.tsx";
-import { Doorway } from "./doorway.tsx";
 import { passkeysWorkHere } from "./passkey-origin.tsx";
+import { SignInLayout } from "./sign-in-layout.tsx";
 
 export function SignInPage(): ReactNode {
   const setup = useQuery({ queryKey: ["setup"], queryFn: () => api.getSetup() });
@@ -19,17 +19,17 @@ export function SignInPage(): ReactNode {
 
   if (setup.data?.needed) {
     return (
-      <Doorway title="Almost there" about="This server has no account yet.">
+      <SignInLayout title="Almost there" about="This server has no account yet.">
         <p>
           Open the set-up link that <code>intray serve</code> printed in its terminal. Only someone who can
           see that link can make the first account.
         </p>
-      </Doorway>
+      </SignInLayout>
     );
   }
 
   return (
-    <Doorway title="Sign in" about="See what your agents are doing, and decide what needs you.">
+    <SignInLayout title="Sign in" about="See what your agents are doing, and decide what needs you.">
       <Form onSend={withPassword.mutate}>
         <TextField label="Email" name="email" type="email" autoComplete="username" required autoFocus />
         <TextField
@@ -50,6 +50,6 @@ export function SignInPage(): ReactNode {
         </Button>
       )}
       <Problem error={withPasskey.error} />
-    </Doorway>
+    </SignInLayout>
   );
 }

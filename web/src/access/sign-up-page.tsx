@@ -7,7 +7,7 @@ import { useAction } from "../api/use-action.ts";
 import { Button, LinkButton } from "../ui/button.tsx";
 import { Form, TextField, type Values } from "../ui/fields.tsx";
 import { Problem } from "../ui/notice.tsx";
-import { Doorway } from "./doorway.tsx";
+import { SignInLayout } from "./sign-in-layout.tsx";
 
 /** Where a one-time link leads. Its token is in the fragment, so opening the link spends nothing. */
 export default function SignUpPage({ first }: { first: boolean }): ReactNode {
@@ -24,14 +24,14 @@ export default function SignUpPage({ first }: { first: boolean }): ReactNode {
 
   if (!token) {
     return (
-      <Doorway title="This link is incomplete" about="Copy the whole link, with everything after the #.">
+      <SignInLayout title="This link is incomplete" about="Copy the whole link, with everything after the #.">
         <LinkButton href="/">Go to sign-in</LinkButton>
-      </Doorway>
+      </SignInLayout>
     );
   }
 
   return (
-    <Doorway
+    <SignInLayout
       title={first ? "Set up Intray" : "Join Intray"}
       about={
         first
@@ -63,6 +63,6 @@ export default function SignUpPage({ first }: { first: boolean }): ReactNode {
           Create account
         </Button>
       </Form>
-    </Doorway>
+    </SignInLayout>
   );
 }

@@ -6,7 +6,7 @@ import { ViewerContext, viewerOf } from "../api/viewer.ts";
 import { Button } from "../ui/button.tsx";
 import { Problem } from "../ui/notice.tsx";
 import { clearDrafts, Subject } from "../ui/subject.tsx";
-import { Doorway } from "./doorway.tsx";
+import { SignInLayout } from "./sign-in-layout.tsx";
 import { SignInPage } from "./sign-in-page.tsx";
 
 /** Asks for a sign-in in place, so that the address that someone opened is where they end up. */
@@ -40,10 +40,10 @@ function WithViewer({ account, children }: { account: Me; children: ReactNode })
 function Unreachable({ error }: { error: Error | null }): ReactNode {
   return (
     error && (
-      <Doorway title="Intray is not answering">
+      <SignInLayout title="Intray is not answering">
         <Problem error={error} />
         <Button onClick={refresh}>Try again</Button>
-      </Doorway>
+      </SignInLayout>
     )
   );
 }

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { BellRing, Smartphone } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { AlertChannel } from "../../../src/contract/operations/outbox.ts";
+import type { AlertChannel } from "../../../src/contract/operations/deliveries.ts";
 import { api } from "../api/client.ts";
 import { pushEndpoint, pushIsOffered, turnOnPush } from "../api/push.ts";
 import { useAction } from "../api/use-action.ts";

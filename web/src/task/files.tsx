@@ -21,7 +21,11 @@ export function Files({ task }: { task: Task }): ReactNode {
   const { task_id, status, approval, files = [], awaits_files = 0 } = task;
   const attach = useAction(async (picked: File[]) => {
     checkSizes(picked);
-    for (const file of picked) await uploadFile(file, { task_id });
+    for (const file of picked) {
+      // The key follows from the file, so picking it again after a lost reply does not attach it twice.
+      const request_key = `${task_id} ${file.size} ${file.lastModified} ${file.name}`.slice(0, 200);
+      await uploadFile(file, { task_id, request_key });
+    }
   });
   const missing = status === "blocked" ? awaits_files - files.length : 0;
   if (files.length === 0 && missing <= 0) return null;

@@ -23,7 +23,7 @@ import { canCancel, cancellationId, promptOf } from "./prompt.ts";
 import { Question } from "./question.tsx";
 import { UnsentReplies } from "./reply.tsx";
 import { CurrentPrompt } from "./review.tsx";
-import { Stalled, Standing, Warnings } from "./standing.tsx";
+import { Stalled, StatusPanel, Warnings } from "./status-panel.tsx";
 import { Cancel } from "./steering.tsx";
 import { Timeline } from "./timeline.tsx";
 
@@ -50,7 +50,7 @@ export function TaskPage({ taskId }: { taskId: string }): ReactNode {
         <div className="sections">
           <Heading task={task} />
           <Warnings task={task} />
-          <Standing task={task} />
+          <StatusPanel task={task} />
           {task.status === "completed" && <Result task={task} />}
           <Exchange task={task} />
           {task.status !== "completed" && <Result task={task} />}

@@ -67,7 +67,7 @@ function blankDraft(params: URLSearchParams, mailboxes: OwnedMailbox[]): TaskDra
   return { title: "", request: "", from, to, followUpTo, attachments: [], key: newId(Date.now()), sent: [] };
 }
 
-/** The draft's key was spent on an earlier version of it, whose reply was lost, or on a task that is now deleted. */
+/** The draft's key was used for an earlier version of it, whose reply was lost, or for a task that is now deleted. */
 export class AlreadyCreated extends Error {}
 
 interface TaskDraftControls {
@@ -143,7 +143,7 @@ function isSpentKey(error: unknown): boolean {
   return hasCode(error, "idempotency_conflict") || (hasCode(error, "task_not_found") && !error.details.field);
 }
 
-/** The key is spent, so sending these again creates nothing. The one that spent it is answered with its task. */
+/** The key is used, so sending these again creates nothing. The one that used it is answered with its task. */
 async function findCreated(orders: Order[]): Promise<string | undefined> {
   for (const order of orders) {
     try {

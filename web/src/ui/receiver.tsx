@@ -33,7 +33,7 @@ export function Receiver({ icon, name, health, loss, test, remove }: ReceiverPro
       ) : trial.data ? (
         "The test was accepted."
       ) : (
-        <Standing {...health} />
+        <HealthLine {...health} />
       )}
     </span>
   );
@@ -57,7 +57,7 @@ export function Receiver({ icon, name, health, loss, test, remove }: ReceiverPro
   );
 }
 
-function Standing({ last_accepted_at, failing_since, error }: Health): ReactNode {
+function HealthLine({ last_accepted_at, failing_since, error }: Health): ReactNode {
   if (failing_since) {
     return (
       <span className="failing">

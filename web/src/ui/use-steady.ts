@@ -1,6 +1,6 @@
 import { useState, useSyncExternalStore } from "react";
 
-const settleMs = 700;
+const calmAfterMs = 700;
 const listeners = new Set<() => void>();
 let reaching = false;
 let timer: ReturnType<typeof setTimeout>;
@@ -14,7 +14,7 @@ function setReaching(value: boolean): void {
 function onPointer({ target, buttons }: PointerEvent): void {
   clearTimeout(timer);
   setReaching(target instanceof Element && target.closest(".steady") !== null);
-  if (buttons === 0) timer = setTimeout(() => setReaching(false), settleMs);
+  if (buttons === 0) timer = setTimeout(() => setReaching(false), calmAfterMs);
 }
 
 for (const type of ["pointerdown", "pointermove", "pointerup", "pointercancel"] as const) {

@@ -65,7 +65,7 @@ export function Warnings({ task }: { task: Task }): ReactNode {
 }
 
 /** What has gone wrong or is taking long, if anything. */
-export function Standing({ task }: { task: Task }): ReactNode {
+export function StatusPanel({ task }: { task: Task }): ReactNode {
   const { nameOf } = useViewer();
   const silence = silenceOf(task, useNow());
   const worker = <bdi>{nameOf(task.worker_id)}</bdi>;

@@ -1,8 +1,6 @@
 import type { Table } from "./table.ts";
 
-export interface WorkflowTables {
-  /** `task_id` is a dependent, a subtask or a follow-up of `source_id`. A link goes when `task_id` does. */
-  links: { source_id: string; kind: "dependent" | "subtask" | "follow-up"; task_id: string };
+export interface FileTables {
   /** A file's name and hash are in its task's sealed record. */
   files: {
     id: string;
@@ -16,13 +14,7 @@ export interface WorkflowTables {
   file_chunks: { file_id: string; position: number; bytes: Uint8Array };
 }
 
-export const workflowTables: Record<keyof WorkflowTables, Table> = {
-  links: {
-    columns: "source_id sorted_text not null, kind sorted_text not null, task_id sorted_text not null",
-    key: ["source_id", "kind", "task_id"],
-    indexes: [{ on: "task_id" }],
-    narrow: true,
-  },
+export const fileTables: Record<keyof FileTables, Table> = {
   files: {
     columns: `id sorted_text not null, task_id sorted_text not null,
       account_id sorted_text not null references accounts on delete cascade,

@@ -72,7 +72,7 @@ const choices = { results: results.default(false), details: details.default(fals
 const trial = z.object({ accepted: z.boolean(), error: z.string().nullable() });
 const removed = z.object({ removed: z.literal(true) });
 
-export const outboxOperations = {
+export const deliveryOperations = {
   create_subscription: {
     route: "POST /v1/subscriptions",
     callers: "agent",
