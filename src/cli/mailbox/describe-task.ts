@@ -14,14 +14,14 @@ const colours: Partial<Record<Status, Style>> = {
   awaiting_input: "yellow",
 };
 
-export function statusLine({ status, progress, unconfirmed }: TaskSummary): string {
+export function describeStatus({ status, progress, unconfirmed }: TaskSummary): string {
   const { label } = statusTable[status];
   if (unconfirmed) return `${label} (its worker did not confirm)`;
   return status === "working" && progress > 0 ? `${label}, ${progress}%` : label;
 }
 
 function heading(task: TaskSummary): string {
-  return `${paint("bold", safeLine(task.title))}  ${paint(colours[task.status] ?? "cyan", statusLine(task))}`;
+  return `${paint("bold", safeLine(task.title))}  ${paint(colours[task.status] ?? "cyan", describeStatus(task))}`;
 }
 
 /** A heading of ours over someone else's text. */
@@ -103,7 +103,7 @@ export function describeTasks({ tasks, next_cursor }: TaskPage, labels: Labels):
   if (tasks.length === 0) return "No tasks.";
   const rows = tasks.map((task) => [
     task.task_id,
-    statusLine(task),
+    describeStatus(task),
     labels(task.requester_id),
     labels(task.worker_id),
     task.title,

@@ -9,7 +9,7 @@ import { SECOND } from "../../contract/limits.ts";
 import { show, tell } from "../terminal/output.ts";
 import { bar, statusLine } from "../terminal/progress.ts";
 import { lines, localTime, quoted, safe } from "../terminal/text.ts";
-import { describeOutputs, nextStep, statusLine } from "./describe-task.ts";
+import { describeOutputs, describeStatus, nextStep } from "./describe-task.ts";
 
 /** The status with which timeout(1) ends. */
 const timedOut = 124;
@@ -28,7 +28,7 @@ export async function waitForTask(client: Client, task_id: string, seconds?: num
         line.clear();
         if (latest.revision > task.revision) tell(news(latest, task.revision));
         [task, lost] = [latest, false];
-        line.set(`${bar(task.progress / 100)} ${statusLine(task)}`);
+        line.set(`${bar(task.progress / 100)} ${describeStatus(task)}`);
       }
     } catch (error) {
       line.clear();
@@ -59,7 +59,7 @@ function conclude(task: TaskWithHistory): void {
   show(task, () =>
     completed
       ? lines("", safe(task.result ?? "Completed.").trimEnd(), ...describeOutputs(task))
-      : statusLine(task),
+      : describeStatus(task),
   );
   if (completed) return;
   const finished = isFinished(task.status);
