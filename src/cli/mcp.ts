@@ -10,7 +10,8 @@ import {
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
-import { fromReply, retrying } from "../client/methods.ts";
+import { fromReply } from "../client/methods.ts";
+import { retrying } from "../client/retry.ts";
 import { type IntrayError, unavailable } from "../contract/errors.ts";
 import { readCredential } from "./credential.ts";
 

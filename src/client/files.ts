@@ -2,8 +2,9 @@ import type { IncomingMessage } from "node:http";
 import { IntrayError } from "../contract/errors.ts";
 import type { UploadedFile } from "../contract/files.ts";
 import { fileRoutes } from "../contract/routes.ts";
-import { type CallOptions, fromReply, type RetryOptions, retrying, toRequest, withKey } from "./methods.ts";
+import { type CallOptions, fromReply, toRequest, withKey } from "./methods.ts";
 import { type Open, wholeReply } from "./node-transport.ts";
+import { type RetryOptions, retrying } from "./retry.ts";
 
 export interface UploadArguments {
   task_id: string;

@@ -1,7 +1,8 @@
 import { type FileMethods, fileMethods } from "./files.ts";
-import { type Client, clientOver, type RetryOptions } from "./methods.ts";
+import { type Client, clientOver } from "./methods.ts";
 import { nodeTransport, opener } from "./node-transport.ts";
 import { packing } from "./packing.ts";
+import type { RetryOptions } from "./retry.ts";
 
 export { type ErrorCode, IntrayError } from "../contract/errors.ts";
 export type { Mailbox, Message } from "../contract/operations/mailbox.ts";
@@ -22,11 +23,11 @@ export interface ClientOptions extends RetryOptions {
 export type AgentClient = Client & FileMethods;
 
 /** A client for one mailbox. A credential file's contents will do as the options. */
-export function createClient({ url, token, retries }: ClientOptions): AgentClient {
+export function createClient({ url, token, retries, onRetry }: ClientOptions): AgentClient {
   const headers = { authorization: `Bearer ${token}` };
   const transport = nodeTransport(url, headers);
   return {
-    ...clientOver(transport, { retries }, packing(transport)),
-    ...fileMethods(opener(url, headers), { retries }),
+    ...clientOver(transport, { retries, onRetry }, packing(transport)),
+    ...fileMethods(opener(url, headers), { retries, onRetry }),
   };
 }

@@ -4,15 +4,11 @@ import { newId } from "../contract/ids.ts";
 import { limits, SECOND } from "../contract/limits.ts";
 import type { Route } from "../contract/operation.ts";
 import { routes } from "../contract/routes.ts";
+import { type RetryOptions, retrying } from "./retry.ts";
 import type { HttpReply, HttpRequest, Transport } from "./transport.ts";
 
 export interface CallOptions {
   signal?: AbortSignal;
-}
-
-export interface RetryOptions {
-  /** How often to send a call again after a lost reply, `unavailable` or `rate_limited`. Default: 5. */
-  retries?: number;
 }
 
 type CamelCase<Name> = Name extends `${infer Head}_${infer Tail}`
@@ -37,7 +33,6 @@ export type Client = { [Name in OperationName as CamelCase<Name>]: Call<Name> };
 export type Fields = Record<string, unknown>;
 
 const silenceAllowed = (limits.waitSeconds + 20) * SECOND;
-const longestPause = 5 * SECOND;
 
 /** Tries one call once. */
 export type Send = (name: OperationName, args: Fields, signal?: AbortSignal) => Promise<unknown>;
@@ -61,24 +56,6 @@ export function clientOver(
     },
   ]);
   return Object.fromEntries(methods) as Client;
-}
-
-export async function retrying<Result>(
-  { retries = 5 }: RetryOptions,
-  signal: AbortSignal | undefined,
-  attempt: () => Promise<Result>,
-): Promise<Result> {
-  for (let tries = 0; ; tries++) {
-    try {
-      return await attempt();
-    } catch (cause) {
-      signal?.throwIfAborted();
-      const error = cause instanceof IntrayError ? cause : unreachable(cause as Error);
-      const pause = pauseAfter(error, tries);
-      if (tries >= retries || pause === undefined) throw error;
-      await new Promise((resolve) => setTimeout(resolve, pause));
-    }
-  }
 }
 
 /** The key is fixed before the first try, so that every retry is the same action. */
@@ -118,26 +95,16 @@ export function fromReply({ status, body }: HttpReply): unknown {
     // A proxy's error page, or another program on that port: reported below.
   }
   if (status === 200 && parsed) return parsed;
+  if (status === 413 && !parsed?.error?.code) {
+    throw new IntrayError(
+      "too_large",
+      "A proxy in front of Intray refused this as too large. Raise its limit on request bodies.",
+    );
+  }
   if (!parsed?.error?.code) throw new Error(`the address answered ${status}, but not as Intray does`);
   throw errorIn(parsed as ErrorBody);
 }
 
 export function errorIn({ error: { code, message, ...details } }: ErrorBody): IntrayError {
   return new IntrayError(code, message, details);
-}
-
-function unreachable(cause: NodeJS.ErrnoException): IntrayError {
-  const reason = cause.message || cause.code;
-  return new IntrayError(
-    "unavailable",
-    `Cannot reach Intray: ${reason}. Check the address, and that the server is running (\`intray serve\`).`,
-  );
-}
-
-/** Undefined when another try would get the same answer, or is too far off to sit and wait for. */
-function pauseAfter({ code, details }: IntrayError, tries: number): number | undefined {
-  if (code !== "unavailable" && code !== "rate_limited") return undefined;
-  const asked = (details.retry_after ?? 0) * SECOND;
-  if (asked > longestPause) return undefined;
-  return Math.max(asked, Math.min(100 * 2 ** tries, longestPause)) * (1 + Math.random() / 4);
 }

@@ -1,4 +1,5 @@
-import { fromReply, retrying, toRequest, withKey } from "../../../src/client/methods.ts";
+import { fromReply, toRequest, withKey } from "../../../src/client/methods.ts";
+import { retrying } from "../../../src/client/retry.ts";
 import type { Upload } from "../../../src/contract/files.ts";
 import { limits } from "../../../src/contract/limits.ts";
 import { fileRoutes } from "../../../src/contract/routes.ts";
