@@ -1,13 +1,16 @@
 import { createClient, type Mailbox } from "../client/index.ts";
 import { SECOND } from "../contract/limits.ts";
+import { checkLogin } from "./agents/private-home.ts";
 import { profiles } from "./agents/profiles.ts";
-import { findExecutable } from "./agents/program.ts";
-import { usesWorktrees } from "./checkout/worktree.ts";
+import { checkInterpreter, findExecutable } from "./agents/program.ts";
+import { usesCheckouts } from "./checkout/workspace.ts";
+import { opensByApproval } from "./config/choices.ts";
 import { type Config, checkWorkspace, readConfig, readCredential } from "./config/config.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
 import { type WorkerStatus, workerStatus } from "./manage/status.ts";
-import { isInside } from "./system/paths.ts";
-import { checkPlatform, hiddenPaths } from "./worker.ts";
+import { checkPlatform } from "./readiness.ts";
+import { Sandbox } from "./sandbox/sandbox.ts";
+import { searchPath } from "./system/environment.ts";
 
 /** Checks a worker's configuration, agent, credential, peers and state. It changes nothing and never throws. */
 export async function checkWorker(file: string): Promise<Finding[]> {
@@ -24,27 +27,37 @@ export async function checkWorker(file: string): Promise<Finding[]> {
 }
 
 async function checkFolder(config: Config): Promise<Finding[]> {
-  const { workspace, agent, sandbox, concurrency } = config;
+  const { workspace, sandbox, concurrency, worktrees } = config;
   checkWorkspace(config);
-  const findings = [ok(`The workspace is ${workspace}.`)];
-  if (!(await usesWorktrees(config)) && concurrency > 1 && sandbox !== "read-only") {
-    findings.push(
-      warning("Several tasks may write to the workspace at once. Use git worktrees, or concurrency 1."),
-    );
-  }
-  const inside = agent !== "command" && hiddenPaths(config).find((path) => isInside(workspace, path));
-  if (inside) {
-    findings.push(
-      warning(`${inside} is in the workspace, so searches that would reach it are refused. Move it out.`),
-    );
-  }
-  return findings;
+  if (await usesCheckouts(config)) return [ok(`Each task gets a clone of ${workspace}.`)];
+  const found = ok(`The workspace is ${workspace}.`);
+  if (concurrency === 1 || sandbox === "read-only" || worktrees === false) return [found];
+  return [
+    found,
+    warning("Several tasks may write to the workspace at once. Commit it to git, or set concurrency to 1."),
+  ];
 }
 
 async function checkAgent(config: Config): Promise<Finding[]> {
-  const exposure = profiles[config.agent].exposure(config.sandbox);
-  const found = ok(`The agent is ${findExecutable(config)}.`);
-  return exposure ? [found, warning(`${exposure} Run the worker as a system user of its own.`)] : [found];
+  const executable = findExecutable(config);
+  checkInterpreter(config, executable);
+  const sandbox = new Sandbox(config, executable, { ...process.env, PATH: searchPath() });
+  await sandbox.check();
+  // Only the known agents are sure to do nothing else when they are asked for their version.
+  const failure = profiles[config.agent].command && (await sandbox.probe(executable, ["--version"]));
+  if (failure)
+    throw new Error(
+      `${executable} does not start. Check that it has the Node version that it needs. It said: ${failure}`,
+    );
+  checkLogin(config);
+  return [
+    ok(`The agent is ${executable}.`),
+    sandbox.confines
+      ? ok(`Its sandbox starts, in the mode ${config.sandbox}.`)
+      : warning(
+          "It has no sandbox, and runs with all your rights. Set sandbox, unless this is a container or a VM.",
+        ),
+  ];
 }
 
 async function checkMailbox(config: Config): Promise<Finding[]> {
@@ -62,22 +75,27 @@ function checkPeers(
     const peer = peers.find((candidate) => candidate.id === id);
     if (id === mailbox_id) return [];
     if (!peer) return warning(`Mailbox ${id} is not paired with this one. Pair them on the website.`);
-    if (sandbox !== "ask" || peer.same_owner || !allowedPeers.includes(id)) return [];
-    return warning(`"${peer.label}" has another owner, so on its tasks every permission prompt is refused.`);
+    if (!opensByApproval(sandbox) || peer.same_owner || !allowedPeers.includes(id)) return [];
+    return warning(
+      `"${peer.label}" has another owner, so on its tasks all that needs an approval is refused.`,
+    );
   });
 }
 
 async function checkState(config: Config): Promise<Finding[]> {
   const status = workerStatus(config);
-  const kept = status.kept.map(({ task_id, folder }) =>
-    warning(
-      `Work on task ${task_id} did not reach the server. It is in ${folder}; delete that when you have it.`,
-    ),
-  );
+  const kept = status.kept
+    .filter(({ until }) => !until)
+    .map(({ task_id, folder }) =>
+      warning(
+        `Work on task ${task_id} did not reach the server. It is in ${folder}; delete that when you have it.`,
+      ),
+    );
   return [describeProcess(status), ...kept];
 }
 
-function describeProcess({ running, pid, tasks }: WorkerStatus): Finding {
+function describeProcess({ running, pid, paused, tasks }: WorkerStatus): Finding {
+  if (paused) return warning(`It is paused until ${paused.until}. ${paused.reason}`);
   if (running) return ok(`It is running, as process ${pid}.`);
   const held = tasks.length > 0 ? `, and has ${tasks.length} unfinished in its journal` : "";
   return warning(`It is not running${held}. Start it with \`intray worker start\`.`);

@@ -1,7 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Credential } from "../client/credential.ts";
 import { type AgentClient, type CallOptions, createClient, IntrayError } from "../client/index.ts";
-import { SECOND } from "../contract/limits.ts";
+import { repeat } from "../client/retry.ts";
 
 export interface ConnectionEvents {
   /** The server stopped answering, or with no problem, answers again. */
@@ -10,8 +9,7 @@ export interface ConnectionEvents {
   onRefused(error: IntrayError): void;
 }
 
-const passing = new Set(["unavailable", "rate_limited", "internal"]);
-const longestPause = 2 * SECOND;
+export type Send<Reply> = (client: AgentClient, options: CallOptions) => Promise<Reply>;
 
 /** The worker's line to the server, which outlasts any outage. */
 export class Connection {
@@ -25,25 +23,21 @@ export class Connection {
     this.client = createClient({ ...credential, retries: 0 });
   }
 
-  /** Tries until the server answers or `signal` aborts. A write must bring its own request key. */
+  /** Tries until the server answers, `signal` aborts or the retries are used up. A write must bring its own request key. */
   async call<Reply>(
     signal: AbortSignal,
-    send: (client: AgentClient, options: CallOptions) => Promise<Reply>,
+    send: Send<Reply>,
+    retries = Number.POSITIVE_INFINITY,
   ): Promise<Reply> {
-    for (let pause = 100; ; pause = Math.min(2 * pause, longestPause)) {
-      signal.throwIfAborted();
-      try {
-        const reply = await send(this.client, { signal });
-        this.note(undefined);
-        return reply;
-      } catch (error) {
-        if (isRefusal(error, "unauthenticated")) this.events.onRefused(error);
-        signal.throwIfAborted();
-        if (!(error instanceof IntrayError && passing.has(error.code))) throw error;
-        this.note(error.message);
-        const asked = (error.details.retry_after ?? 0) * SECOND;
-        await sleep(Math.max(asked, pause), undefined, { signal }).catch(() => {});
-      }
+    signal.throwIfAborted();
+    try {
+      const onRetry = ({ message }: IntrayError): void => this.note(message);
+      const reply = await repeat({ retries, onRetry }, signal, () => send(this.client, { signal }));
+      this.note(undefined);
+      return reply;
+    } catch (error) {
+      if (isRefusal(error, "unauthenticated")) this.events.onRefused(error);
+      throw error;
     }
   }
 

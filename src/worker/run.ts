@@ -1,15 +1,21 @@
 import { randomUUID } from "node:crypto";
+import { setImmediate as nextTick } from "node:timers/promises";
 import type { Task } from "../client/index.ts";
 import { HOUR, limits } from "../contract/limits.ts";
-import { removeWorktree } from "./checkout/worktree.ts";
 import type { Config } from "./config/config.ts";
 import { isRefusal } from "./connection.ts";
+import type { Pause } from "./pause.ts";
+import { checkReady } from "./readiness.ts";
 import { type Entry, newEntry } from "./state/journal.ts";
 import { readRecord, writeRecord } from "./state/state.ts";
+import { tidy } from "./state/tidy.ts";
+import { upgradeState } from "./state/upgrade.ts";
+import { removeTree } from "./system/files.ts";
 import { ProcessFamily } from "./system/processes.ts";
-import { Job } from "./tasks/job.ts";
-import { runNew, runRecovered } from "./tasks/run-job.ts";
+import { Job, scratchFolderOf } from "./tasks/job.ts";
+import { runJob } from "./tasks/run-job.ts";
 import { screenTasks } from "./tasks/screening.ts";
+import { asTrouble, Trouble } from "./trouble.ts";
 import { type Worker, type WorkerOptions, withWorker } from "./worker.ts";
 
 export interface RunOptions extends WorkerOptions {
@@ -20,16 +26,21 @@ export interface RunOptions extends WorkerOptions {
 /** Takes tasks until `signal` aborts, and returns once its agents are gone. */
 export function runWorker(config: Config, options: RunOptions): Promise<void> {
   return withWorker(config, options, async (worker) => {
-    const { conversations, journal, log, stopping } = worker;
+    const { journal, log, stopping } = worker;
+    for (const entry of journal.entries()) {
+      await new ProcessFamily(entry.mark).end();
+      await removeTree(scratchFolderOf(entry));
+    }
+    await upgradeState(worker);
     const entries = journal.entries();
-    await Promise.all(entries.map(({ mark }) => new ProcessFamily(mark).end()));
     // The saved key is replayed, in case its claim took a task that never reached the journal.
     const saved = readRecord<string>(worker.state.claimKey);
-    const claimKey =
-      saved && !entries.some((entry) => entry.claimKey === saved) ? saved : newClaimKey(worker);
+    const claimKey = entries.some((entry) => entry.claimKey === saved) ? undefined : saved;
 
-    conversations.forgetOld();
-    const tidying = setInterval(() => conversations.forgetOld(), HOUR);
+    const tidyUp = (): Promise<void> =>
+      tidy(worker).catch((error) => log(`Could not tidy up: ${error.message}`));
+    await tidyUp();
+    const tidying = setInterval(tidyUp, HOUR);
     const jobs = new Jobs(worker);
     for (const entry of entries) jobs.add(entry, () => recover(worker, entry));
     log(`Waiting for tasks, to run with ${config.agent} in ${config.workspace}.`);
@@ -67,19 +78,51 @@ class Jobs {
   }
 }
 
-async function claimTasks(worker: Worker, jobs: Jobs, firstKey: string): Promise<never> {
-  for (let key = firstKey; ; key = newClaimKey(worker)) {
-    // The slot is not held while the claim waits, since a task that has had its decision may want it.
-    await worker.slots.waitForUnlock();
+async function claimTasks(worker: Worker & { pause: Pause }, jobs: Jobs, savedKey?: string): Promise<never> {
+  const { config, state, stopping } = worker;
+  for (let key = savedKey ?? randomUUID(); ; key = randomUUID()) {
+    // The new key is saved at once. A replay of the last one would run its task a second time.
+    await pauseUntil(worker, () => writeRecord(state.claimKey, key));
+    await untilFree(worker);
+    await pauseUntil(worker, () => checkReady(config));
     const task = await claim(worker, key);
     if (!task) continue;
     const entry = newEntry(task, key);
     worker.log(`Took ${task.task_id}.`);
-    await new Promise<void>((onJournalled) => {
-      void jobs.add(entry, () => runNew(new Job(worker, entry, task), onJournalled)).then(onJournalled);
+    await new Promise<void>((onBegun) => {
+      void jobs.add(entry, () => runJob(new Job(worker, entry, task), onBegun)).then(onBegun);
     });
-    worker.stopping.throwIfAborted();
+    stopping.throwIfAborted();
   }
+}
+
+/** Pauses the worker for as long as the step fails. */
+async function pauseUntil({ pause, stopping }: Worker & { pause: Pause }, step: () => void): Promise<void> {
+  for (;;) {
+    try {
+      return step();
+    } catch (error) {
+      pause.begin(asTrouble(error) ?? new Trouble((error as Error).message));
+      await pause.over(stopping);
+    }
+  }
+}
+
+/** No slot is held while a claim waits, since a task that has had its decision may want it. */
+async function untilFree({
+  pause,
+  slots,
+  stopping,
+  workspaceLock,
+}: Worker & { pause: Pause }): Promise<void> {
+  do {
+    await pause.over(stopping);
+    await slots.waitForUnlock();
+    await workspaceLock?.waitForUnlock();
+    // The tasks that the worker already has go first.
+    await nextTick();
+  } while (pause.isOn || slots.isLocked() || workspaceLock?.isLocked());
+  stopping.throwIfAborted();
 }
 
 async function claim({ config, connection, stopping }: Worker, request_key: string): Promise<Task | null> {
@@ -94,25 +137,23 @@ async function claim({ config, connection, stopping }: Worker, request_key: stri
   }
 }
 
-function newClaimKey({ state }: Worker): string {
-  const key = randomUUID();
-  writeRecord(state.claimKey, key);
-  return key;
-}
-
 async function recover(worker: Worker, entry: Entry): Promise<void> {
-  const { config, connection, journal, log, stopping } = worker;
+  const { connection, journal, kept, log, stopping } = worker;
   const task = await connection
     .call(stopping, (client, options) => client.getTask({ task_id: entry.taskId }, options))
     .catch((error) => {
       if (!isRefusal(error, "task_not_found")) throw error;
     });
-  if (task) return runRecovered(new Job(worker, entry, task));
+  if (task) return runJob(new Job(worker, entry, task));
 
-  if (entry.worktree?.end) await removeWorktree(config.workspace, entry.worktree);
-  if (entry.outcome?.action === "complete") {
-    const folder = journal.keep(entry, "The server no longer has the task.", entry.outcome.result);
-    log(`Kept the work on ${entry.taskId} in ${folder}.`);
+  const reason = "The server no longer has the task.";
+  const { checkout, outcome } = entry;
+  if (checkout?.readyAt && checkout.report === undefined)
+    await kept.addCheckout(entry, checkout.root, reason);
+  if (outcome?.action === "complete") {
+    log(
+      `Kept the work on ${entry.taskId} in ${kept.addOutcome(entry, journal.outbox(entry), reason, outcome.result)}.`,
+    );
   }
   journal.forget(entry);
 }

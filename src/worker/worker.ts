@@ -1,31 +1,35 @@
 import { setMaxListeners } from "node:events";
-import { Semaphore } from "async-mutex";
-import { IntrayError } from "../client/index.ts";
-import { findExecutable } from "./agents/program.ts";
-import { usesWorktrees } from "./checkout/worktree.ts";
-import { type Config, checkWorkspace, readCredential } from "./config/config.ts";
+import { Mutex, Semaphore } from "async-mutex";
+import { type Config, readCredential } from "./config/config.ts";
 import { Connection } from "./connection.ts";
-import { localSecrets } from "./local-secrets.ts";
-import { type Announcement, announce } from "./manage/presence.ts";
+import { announce } from "./manage/presence.ts";
+import { Pause } from "./pause.ts";
+import { checkRunnable } from "./readiness.ts";
+import { Sandbox } from "./sandbox/sandbox.ts";
 import { Conversations } from "./state/conversations.ts";
 import { Journal } from "./state/journal.ts";
-import { createState, type State, stateIn } from "./state/state.ts";
-import { allBut, isInside, realPath } from "./system/paths.ts";
-import { environmentWithout } from "./system/processes.ts";
+import { KeptWork } from "./state/kept.ts";
+import { createState, type State } from "./state/state.ts";
+import { environmentWithout } from "./system/environment.ts";
 
 /** What all of a worker's jobs share. */
 export interface Worker {
   config: Config;
   executable: string;
+  /** For what runs outside the sandbox. */
   environment: NodeJS.ProcessEnv;
-  /** The files and folders that agents are denied. */
-  hidden(): string[];
-  worktrees: boolean;
+  sandbox: Sandbox;
+  usesCheckouts: boolean;
   state: State;
   journal: Journal;
+  kept: KeptWork;
   conversations: Conversations;
   connection: Connection;
   slots: Semaphore;
+  /** With `worktrees: false`, a task holds this from its start to its end. */
+  workspaceLock?: Mutex;
+  /** Without it, the worker's own trouble fails the task. */
+  pause?: Pause;
   /** Aborts when the worker is to stop. */
   stopping: AbortSignal;
   /** Stops the worker because it cannot go on. */
@@ -43,10 +47,11 @@ export interface WorkerOptions {
 export async function withWorker<Result>(
   config: Config,
   { signal, log }: WorkerOptions,
-  use: (worker: Worker) => Promise<Result>,
+  use: (worker: Worker & { pause: Pause }) => Promise<Result>,
 ): Promise<Result> {
-  const { executable, worktrees } = await checkRunnable(config);
+  const { executable, usesCheckouts } = await checkRunnable(config);
   const credential = readCredential(config);
+  const environment = environmentWithout(credential.token);
   const state = createState(config.stateDir);
   const presence = announce(state);
 
@@ -54,18 +59,33 @@ export async function withWorker<Result>(
   const fail = (error: unknown): void => failure.abort(error);
   const stopping = AbortSignal.any([signal, failure.signal]);
   setMaxListeners(0, stopping);
+
+  const onChange = (problem: string | undefined): void => {
+    presence.report({ problem });
+    log(problem ? `${problem} Trying again until it answers.` : "The server answers again.");
+  };
+  const pause = new Pause()
+    .on("paused", (paused) => {
+      presence.report({ paused });
+      // The rest of the reason may quote the agent, and the log holds no task's text.
+      log(`Paused until ${paused.until}. ${paused.reason.split("\n")[0]}`);
+    })
+    .on("over", () => presence.report({ paused: undefined }));
   try {
     const result = await use({
       config,
       executable,
-      environment: environmentWithout(credential.token),
-      hidden: () => hiddenPaths(config),
-      worktrees,
+      environment,
+      sandbox: new Sandbox(config, executable, environment),
+      usesCheckouts,
       state,
       journal: new Journal(state),
-      conversations: new Conversations(state, config, worktrees),
-      connection: new Connection(credential, { onChange: reporter(presence, log), onRefused: fail }),
+      kept: new KeptWork(state),
+      conversations: new Conversations(state, config, usesCheckouts),
+      connection: new Connection(credential, { onChange, onRefused: fail }),
       slots: new Semaphore(config.concurrency),
+      workspaceLock: config.worktrees === false && config.sandbox !== "read-only" ? new Mutex() : undefined,
+      pause,
       stopping,
       fail,
       log,
@@ -73,36 +93,7 @@ export async function withWorker<Result>(
     failure.signal.throwIfAborted();
     return result;
   } finally {
+    pause.end();
     presence.withdraw();
   }
-}
-
-export async function checkRunnable(config: Config): Promise<Pick<Worker, "executable" | "worktrees">> {
-  checkPlatform();
-  checkWorkspace(config);
-  return { executable: findExecutable(config), worktrees: await usesWorktrees(config) };
-}
-
-/** The configuration is among them because an agent that could edit it could lift its own sandbox. */
-export function hiddenPaths({ file, mailboxConfig, stateDir, workspace, hide }: Config): string[] {
-  const others = [...hide, ...localSecrets()].flatMap((path) =>
-    allBut([workspace, stateDir], realPath(path)),
-  );
-  const paths = [...new Set([mailboxConfig, file, stateIn(stateDir).private, ...others].map(realPath))];
-  return paths.filter((path) => !paths.some((outer) => outer !== path && isInside(outer, path)));
-}
-
-export function checkPlatform(): void {
-  if (process.platform === "linux" || process.platform === "darwin") return;
-  throw new IntrayError(
-    "invalid_argument",
-    "The worker can keep track of an agent's processes only on Linux and macOS. On Windows, run it in WSL.",
-  );
-}
-
-function reporter(presence: Announcement, log: Worker["log"]): (problem: string | undefined) => void {
-  return (problem) => {
-    presence.report(problem);
-    log(problem ? `${problem} Trying again until it answers.` : "The server answers again.");
-  };
 }

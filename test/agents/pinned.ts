@@ -3,6 +3,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 
+export const apiKey = "sk-made-up-for-the-scripted-model";
+
 const platform = `linux-${process.arch}`;
 
 /** The agents are large, so they live outside the project's dependencies and are kept between runs. */
@@ -10,10 +12,12 @@ const folder = process.env.INTRAY_TEST_AGENTS ?? join(tmpdir(), "intray-agents")
 const installed = (...path) => join(folder, "node_modules", ...path);
 
 const dependencies = {
+  "@agentclientprotocol/claude-agent-acp": "0.117.1",
   "@agentclientprotocol/codex-acp": "2.14.1",
+  "@google/gemini-cli": "0.72.0",
   "@openai/codex": "0.177.4",
   [`@opencode/cli-${platform}`]: "2.2.5",
-  // The Codex adapter needs Node 22.
+  // The adapters need Node 22.
   [`node-${platform}`]: "22.22.0",
   [`opencode-${platform}`]: "1.19.5",
 };
@@ -40,7 +44,13 @@ function write(file, text) {
 function environment(root, extra) {
   const vendor = installed(`@openai/codex-${platform}`, "vendor");
   const ripgrep = join(vendor, readdirSync(vendor)[0], "codex-path");
-  const PATH = [installed(`node-${platform}`, "bin"), ripgrep, "/usr/bin", "/bin"].join(delimiter);
+  const PATH = [
+    installed(`node-${platform}`, "bin"),
+    ripgrep,
+    dirname(process.execPath),
+    "/usr/bin",
+    "/bin",
+  ].join(delimiter);
   const [HOME, TMPDIR] = [join(root, "home"), join(root, "tmp")];
   for (const made of [HOME, TMPDIR]) mkdirSync(made, { recursive: true });
   return { PATH, HOME, TMPDIR, ...extra };
@@ -78,7 +88,7 @@ const codex = {
       'env_key = "SCRIPTED_KEY"',
     ];
     write(join(root, "home/.codex/config.toml"), `${settings.join("\n")}\n`);
-    return environment(root, { SCRIPTED_KEY: "none" });
+    return environment(root, { SCRIPTED_KEY: apiKey });
   },
 };
 
@@ -91,7 +101,7 @@ function openCode(version, executable) {
     cli: executable,
     prepare(root, modelUrl, more = {}) {
       const home = join(root, "home/.config/opencode");
-      const options = { baseURL: modelUrl, apiKey: "none" };
+      const options = { baseURL: modelUrl, apiKey };
       const settings = {
         model: "scripted/m",
         enabled_providers: ["scripted"],
@@ -121,7 +131,29 @@ function openCode(version, executable) {
   };
 }
 
+const claude = {
+  name: "Claude Code",
+  agent: "claude",
+  executable: installed(".bin", "claude-agent-acp"),
+  prepare(root, modelUrl, more = {}) {
+    write(join(root, "home/.claude/settings.json"), JSON.stringify(more));
+    return environment(root, { ANTHROPIC_BASE_URL: new URL(modelUrl).origin, ANTHROPIC_API_KEY: apiKey });
+  },
+};
+
+const gemini = {
+  name: "Gemini CLI",
+  agent: "gemini",
+  executable: installed(".bin", "gemini"),
+  prepare(root, modelUrl, more = {}) {
+    write(join(root, "home/.gemini/settings.json"), JSON.stringify(more));
+    return environment(root, { GOOGLE_GEMINI_BASE_URL: new URL(modelUrl).origin, GEMINI_API_KEY: apiKey });
+  },
+};
+
 export const agents = [
+  claude,
+  gemini,
   codex,
   openCode(1, installed(`opencode-${platform}`, "bin", "opencode")),
   openCode(2, installed(`@opencode/cli-${platform}`, "bin", "opencode")),

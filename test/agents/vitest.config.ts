@@ -1,18 +1,20 @@
 import { spawnSync } from "node:child_process";
 import { networkInterfaces } from "node:os";
 import { defineConfig } from "vitest/config";
+import { installPackages, missingSandboxPackages } from "../support/system.ts";
+import { inOwnNetwork } from "../worker/own-network.ts";
 import { installAgents } from "./pinned.ts";
 
 // Real agents must reach nothing but the scripted model. A process cannot leave its network, so this one
-// installs them and then runs itself again in a network namespace that has only loopback.
+// installs them and then runs itself again, as an ordinary user, in a network namespace that has only loopback.
 if (!process.env.INTRAY_TEST_OFFLINE) {
   if (process.platform !== "linux") throw new Error("These tests need Linux, for its network namespaces.");
+  installPackages(missingSandboxPackages());
   installAgents();
 
-  const namespace = process.getuid() === 0 ? ["--net"] : ["--net", "--map-root-user"];
-  const again = ["sh", "-c", 'PATH="$PATH:/usr/sbin" ip link set lo up && exec "$@"', "sh", ...process.argv];
+  const [program, ...args] = inOwnNetwork(process.argv);
   const env = { ...process.env, INTRAY_TEST_OFFLINE: "1" };
-  const { status, error } = spawnSync("unshare", [...namespace, ...again], { env, stdio: "inherit" });
+  const { status, error } = spawnSync(program, args, { env, stdio: "inherit" });
   if (error) throw error;
   process.exit(status ?? 1);
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { runCli } from "../support/cli.ts";
 import { engines, password, scratchDatabase, team } from "../support/intray.ts";
-import { filesOf, shell, startedTeam } from "../worker/support.ts";
+import { commitFiles, filesOf, sandboxTest, shell, startedTeam } from "../worker/support.ts";
 import { commands, examples, filled, terminal } from "./support.ts";
 
 // The others need root, systemd or Docker.
@@ -52,18 +52,19 @@ test.runIf(engines.includes("postgres"))(
   },
 );
 
-test("the worker's set-up works with the page's flags", async () => {
+sandboxTest("the worker's set-up works with the page's flags", async () => {
   const { intray, owner, worker } = await team();
   const planner = await intray.mailbox(owner, "planner");
   await intray.pair(planner, worker);
   const { env, run } = terminal();
   mkdirSync(join(env.HOME, "project"));
+  commitFiles(join(env.HOME, "project"), { "a.txt": "one" });
   copyFileSync(worker.configFile, join(env.HOME, "worker-mailbox.json"));
   onTestFinished(() => runCli(["worker", "stop"], { env }));
 
   // This Codex is an empty program, which could not pass the first task.
   const printed = await run(`${commands("worker.md")[1]} --no-trial`);
-  expect(JSON.parse(printed)).toMatchObject({ running: true, requester_id: planner.id, sandbox: "ask" });
+  expect(JSON.parse(printed)).toMatchObject({ running: true, requester_id: planner.id, sandbox: "auto" });
 });
 
 test("the plain command counts a file's words and sends the count back", async () => {

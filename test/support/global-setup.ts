@@ -1,5 +1,11 @@
 import { startPostgres } from "./postgres.ts";
-import { findChromium, findPgBouncer, findPostgres, installPackages } from "./system.ts";
+import {
+  findChromium,
+  findPgBouncer,
+  findPostgres,
+  installPackages,
+  missingSandboxPackages,
+} from "./system.ts";
 
 const needs = [
   { debianPackage: "chromium", find: findChromium, tests: "the browser tests (or set INTRAY_TEST_CHROMIUM)" },
@@ -9,10 +15,13 @@ const needs = [
 
 export default async function setUp({ provide }) {
   const missing = () => needs.filter(({ find }) => !find());
-  installPackages(missing().map(({ debianPackage }) => debianPackage));
-  const skipped = missing().map(
-    ({ debianPackage, tests }) => `Skipped, until you install ${debianPackage}: ${tests}.`,
-  );
+  installPackages([...missing().map(({ debianPackage }) => debianPackage), ...missingSandboxPackages()]);
+  const skipped = [
+    ...missing().map(({ debianPackage, tests }) => `Skipped, until you install ${debianPackage}: ${tests}.`),
+    ...missingSandboxPackages().map(
+      (name) => `Skipped, until you install ${name}: the tests of the worker's sandbox.`,
+    ),
+  ];
   if (skipped.length > 0 && process.env.CI) throw new Error(skipped.join("\n"));
 
   // These tests never crash PostgreSQL, so it need not sync. Those that do start their own.

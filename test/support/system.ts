@@ -30,6 +30,21 @@ export function findPgBouncer() {
   return findProgram(["pgbouncer"], ["/usr/sbin"]);
 }
 
+/** The Debian packages that the worker's sandbox and its tests need, each with a program that it brings. */
+export const sandboxPackages = {
+  bubblewrap: "bwrap",
+  socat: "socat",
+  iproute2: "ip",
+  curl: "curl",
+  python3: "python3",
+};
+
+export const findSystemProgram = (name) => findProgram([name], ["/usr/sbin", "/sbin"]);
+
+export function missingSandboxPackages() {
+  return Object.keys(sandboxPackages).filter((name) => !findSystemProgram(sandboxPackages[name]));
+}
+
 /** Installs Debian packages if this is Debian and we are root. */
 export function installPackages(packages) {
   if (packages.length === 0 || process.getuid?.() !== 0 || !findProgram(["apt-get"])) return;

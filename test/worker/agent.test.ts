@@ -20,9 +20,11 @@ describe("outcomes", () => {
   });
 
   test.each([
-    ["ends its turns", [[{ say: "I am out of quota." }], [{ say: "Still." }]], /out of quota.\n\nStill./, 2],
+    ["ends its turns", [[{ say: "I am stuck." }], [{ say: "Still." }]], /I am stuck.\n\nStill./, 2],
     ["exits with 0", [[{ say: "I lack permission." }, { exit: 0 }]], /status 0.*I lack permission/s, 1],
-    ["reports an error", [[{ fail: "Rate limit reached" }]], /Rate limit reached/, 1],
+    ["reports an error", [[{ fail: "The prompt is too long" }]], /prompt is too long/, 1],
+    ["is refused by its model", [[{ say: "I cannot." }, { stop: "refusal" }]], /refused.*I cannot/s, 1],
+    ["runs out of tokens", [[{ stop: "max_tokens" }], [{ stop: "max_tokens" }]], /max_tokens/, 2],
     ["says that it failed", [[call("finish", { outcome: "failed", result: "No access" })]], /^No access/, 1],
   ])("an agent that %s has failed, for the reason that it gave", async (_, turns, reason, prompts) => {
     const { run, diary } = await startedTeam();
@@ -42,9 +44,9 @@ describe("outcomes", () => {
     ]);
   });
 
-  test("a program that is no agent fails the task with what it said", async () => {
-    const { run } = await startedTeam({ executable: "sh", args: ["-c", "echo Please log in >&2; exit 2"] });
-    expect((await run("Anything")).error.message).toMatch(/status 2.*Please log in/s);
+  test("a banner and terminal escapes before its first message are ignored", async () => {
+    const { run } = await startedTeam({ flags: ["--banner"] });
+    expect((await run(script([{ print: "\u001b[2K" }, finish("Heard")]))).result).toBe("Heard");
   });
 
   test("a flood of milestones fits the smallest revision budget", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { limits } from "../../src/contract/limits.ts";
@@ -7,17 +7,14 @@ import { team } from "../support/intray.ts";
 import { sendTask, update } from "../support/tasks.ts";
 import {
   call,
-  commitFiles,
   configureWorker,
   eventually,
   filesOf,
   finish,
-  git,
   reaches,
   script,
   shell,
   startedTeam,
-  workerTeam,
 } from "./support.ts";
 
 describe("files", () => {
@@ -66,7 +63,7 @@ describe("files", () => {
   });
 
   test("a file that the server refuses is kept, and the task says so", async () => {
-    const plans = { max: { ...defaultPlans.max, file_bytes: 3 }, standard: defaultPlans.standard };
+    const plans = { ...defaultPlans, max: { ...defaultPlans.max, file_bytes: 3 } };
     const { run, status } = await startedTeam(shell, { plans });
     const task = await run('echo too big > out.txt; echo out.txt > "$INTRAY_ATTACH"; echo done');
     expect(task).toMatchObject({
@@ -105,55 +102,6 @@ describe("follow-ups", () => {
     const [began, other] = diary("prompt", true);
     expect(other.sessionId).not.toBe(began.sessionId);
     expect(other.prompt).not.toContain("Private");
-  });
-});
-
-describe("worktrees", () => {
-  const writing = { ...shell, sandbox: "workspace-write", concurrency: 2 };
-
-  test("tasks that write at once get one each and return their diffs, and a follow-up builds on its own", async () => {
-    const { start, send, run, reaches, requester, workspace, folder } = await workerTeam(writing);
-    commitFiles(workspace, { "a.txt": "one\n" });
-    start();
-    const meet = (me, other) => `touch ${folder}/${me}; until [ -e ${folder}/${other} ]; do sleep 0.02; done`;
-    const edit = await send(`echo two > a.txt; ${meet("x", "y")}; ls`);
-    const add = await send(`printf '\\0\\1' > b.bin; ${meet("y", "x")}; cat a.txt`);
-    const done = [await reaches(edit), await reaches(add)];
-    expect(done.map(({ result }) => result)).toEqual(["a.txt\n", "one\n"]);
-    done.push(await run("echo three >> a.txt; echo ok", { follow_up_to: edit.task_id }));
-    expect((await run("echo nothing")).files).toBeUndefined();
-    expect([
-      git(workspace, "status", "--short"),
-      git(workspace, "worktree", "list").split("\n").length,
-    ]).toEqual(["", 2]);
-
-    for (const task of done) {
-      writeFileSync(join(folder, "patch"), (await filesOf(requester, task))["changes.patch"]);
-      git(workspace, "apply", "../patch");
-    }
-    expect(readFileSync(join(workspace, "a.txt"), "utf8")).toBe("two\nthree\n");
-    expect([...readFileSync(join(workspace, "b.bin"))]).toEqual([0, 1]);
-  });
-
-  test("collecting the diff runs nothing that the agent set up", async () => {
-    const { start, run, requester, workspace, folder } = await workerTeam(writing);
-    commitFiles(workspace, { "a.txt": "one\n" });
-    start();
-    const trap = `rm .git; git init -q; git config filter.x.clean 'touch ${folder}/ran'; echo '* filter=x' > .gitattributes`;
-    const task = await run(`${trap}; echo two > a.txt; echo ok`);
-    expect((await filesOf(requester, task))["changes.patch"]).toContain("+two");
-    expect(existsSync(join(folder, "ran"))).toBe(false);
-  });
-
-  test("a cancelled task's changes are kept", async () => {
-    const { start, send, requester, workspace, folder, status } = await workerTeam(writing);
-    commitFiles(workspace, { "a.txt": "one\n" });
-    start();
-    const { task_id } = await send(`echo two > a.txt; touch ${folder}/begun; sleep 600`);
-    await eventually(() => existsSync(join(folder, "begun")));
-    await requester.cancelTask({ task_id, revision: 2 });
-    const kept = await eventually(() => status().kept[0]);
-    expect(readFileSync(join(kept.folder, "files/changes.patch"), "utf8")).toContain("+two");
   });
 });
 

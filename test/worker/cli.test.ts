@@ -6,7 +6,7 @@ import { readConfig } from "../../src/worker/config/config.ts";
 import { cliFailure, cliJson, runCli, startCli } from "../support/cli.ts";
 import { scratchFolder, team } from "../support/intray.ts";
 import { sendTask } from "../support/tasks.ts";
-import { eventually, isAlive, reaches, shell, workerTeam } from "./support.ts";
+import { eventually, isAlive, reaches, sandboxTest, shell, workerTeam } from "./support.ts";
 
 /** A home folder whose worker is stopped after the test. */
 function home() {
@@ -42,7 +42,16 @@ describe("setup", () => {
     ]);
     const task = await sendTask({ requester, worker: { id } }, { request: "abc\n" });
     expect((await reaches(requester, task)).result).toBe("cba\n");
-    expect(await cliFailure([...setup, ...flags], options)).toMatch(/already exists/);
+
+    // A second run keeps the credential and the peers, and changes what it is told to.
+    const again = await cliJson(["worker", "setup", "--allow-host", "example.com"], options);
+    expect(again.pid).not.toBe(JSON.parse(stdout).pid);
+    expect(readConfig(file)).toMatchObject({
+      mailboxConfig,
+      allowedPeers,
+      hide,
+      allowHosts: ["example.com"],
+    });
   });
 
   test("needs consent where the agent could read the credential, and a first task that works", async () => {
@@ -58,19 +67,19 @@ describe("setup", () => {
     expect(existsSync(file)).toBe(false);
   });
 
-  test("finds the installed agent", async () => {
+  sandboxTest("finds the installed agent", async () => {
     const { worker } = await team();
     const { options } = home();
     const PATH = join(options.cwd, "bin");
     const attempt = () =>
       cliFailure(["worker", "setup", "--mailbox-config", worker.configFile], {
         ...options,
-        env: { ...options.env, PATH },
+        env: { ...options.env, PATH: `${PATH}:/usr/bin:/bin` },
       });
     mkdirSync(PATH);
     expect(await attempt()).toMatch(/Found no coding agent/);
     writeFileSync(join(PATH, "codex-acp"), "", { mode: 0o755 });
-    expect(await attempt()).toMatch(/first task did not complete/);
+    expect(await attempt()).toMatch(/first task did not complete.*no API key.*intray worker login/s);
   });
 });
 
@@ -100,6 +109,7 @@ test("start refuses a credential that the server does not know", async () => {
 
 test("a check names each mistake in a configuration", async () => {
   const { file } = await workerTeam(shell);
+  writeFileSync(join(file, "../needs-ruby"), "#!/usr/bin/env no-such-ruby\n", { mode: 0o755 });
   const good = JSON.parse(readFileSync(file, "utf8"));
   const complaints = async (changes) => {
     writeFileSync(file, JSON.stringify({ ...good, ...changes }));
@@ -110,7 +120,13 @@ test("a check names each mistake in a configuration", async () => {
   ).not.toContain("problem");
   const mistakes = [
     [{ sandbx: "ask" }, /problem: .*worker.json: sandbx is not a known field/],
-    [{ sandbox: "none" }, /problem: .*sandbox must be one of/],
+    [{ sandbox: "off" }, /problem: .*sandbox must be one of/],
+    [{ sandbox: "ask" }, /problem: .*a plain command cannot ask/],
+    [{ sandbox: "auto" }, /problem: .*"auto" needs git/],
+    [{ sandbox: "auto", worktrees: false }, /problem: .*worktrees is false/],
+    [{ allowHosts: ["https://example.com"] }, /problem: .*allowHosts\[0\] must be a host/],
+    [{ allowHosts: ["localhost"] }, /problem: .*must name a port/],
+    [{ executable: "./needs-ruby" }, /problem: .*needs no-such-ruby, which is not on the worker's PATH/],
     [{ allowedPeers: [] }, /problem: .*allowedPeers must have at least 1/],
     [{ allowedPeers: ["f".repeat(32)] }, /warning: Mailbox f+ is not paired/],
     [{ executable: undefined }, /problem: .*executable is required/],

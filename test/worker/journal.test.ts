@@ -2,7 +2,17 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { decide } from "../support/tasks.ts";
-import { call, eventually, finish, isAlive, runs, script, shell, workerTeam } from "./support.ts";
+import {
+  call,
+  eventually,
+  finish,
+  isAlive,
+  runs,
+  sandboxTest,
+  script,
+  shell,
+  workerTeam,
+} from "./support.ts";
 
 const gated = "echo $$ >> runs; until [ -e go ]; do sleep 0.02; done; echo the result";
 
@@ -81,7 +91,7 @@ test("a cancellation that came while the worker was dead is confirmed once its p
 test("a result that comes too late stays on disk, and status shows where", async () => {
   const { intray, start, send, status, ...command } = await gatedTeam();
   const first = start();
-  const { task_id } = await send(gated);
+  const { task_id } = await send(gated, { expires_at: new Date(Date.now() + 3_600_000).toISOString() });
   await command.begun();
   await intray.stop();
   command.letThrough();
@@ -100,7 +110,9 @@ test("a result that comes too late stays on disk, and status shows where", async
 
 test("a task that was claimed but never begun runs after a restart", async () => {
   const { start, send, reaches, worker, requester, folder } = await workerTeam(shell);
-  await start().stop();
+  const first = start();
+  await eventually(() => existsSync(join(folder, "worker-state/private/claim.json")));
+  await first.stop();
   const task = await send("echo ok");
   // The claim that the worker had under way, as if only its reply had been lost.
   const request_key = JSON.parse(readFileSync(join(folder, "worker-state/private/claim.json"), "utf8"));
@@ -140,28 +152,31 @@ test("after days and a restart, the agent resumes with the decision and its note
   expect(more).toEqual([]);
 });
 
-test("a permission prompt that a restart lost is allowed once, and only if it is the same", async () => {
-  const { owner, start, send, reaches, diary } = await workerTeam({ sandbox: "ask" });
-  const first = start();
-  const task = await send(
-    script([runs("make")], [runs("make install"), runs("make"), runs("make"), finish("Made")]),
-  );
-  let asking = await reaches(task, "awaiting_approval");
-  await first.stop();
-  await decide(owner, asking, "approved");
-
-  start();
-  for (const [command, allowedSoFar] of [
-    ["make install", 0],
-    ["make", 2],
-  ]) {
-    asking = await reaches(asking, "awaiting_approval");
-    expect(asking.approval.summary).toContain(`\n${command}\n`);
-    expect(diary("permission").filter((answer) => answer === "allow_once")).toHaveLength(allowedSoFar);
+sandboxTest(
+  "a permission prompt that a restart lost is allowed once, and only if it is the same",
+  async () => {
+    const { owner, start, send, reaches, diary } = await workerTeam({ sandbox: "ask" });
+    const first = start();
+    const task = await send(
+      script([runs("make")], [runs("make install"), runs("make"), runs("make"), finish("Made")]),
+    );
+    let asking = await reaches(task, "awaiting_approval");
+    await first.stop();
     await decide(owner, asking, "approved");
-  }
-  await reaches(task, "completed");
-});
+
+    start();
+    for (const [command, allowedSoFar] of [
+      ["make install", 0],
+      ["make", 2],
+    ]) {
+      asking = await reaches(asking, "awaiting_approval");
+      expect(asking.approval.summary).toContain(`\n${command}\n`);
+      expect(diary("permission").filter((answer) => answer === "allow_once")).toHaveLength(allowedSoFar);
+      await decide(owner, asking, "approved");
+    }
+    await reaches(task, "completed");
+  },
+);
 
 test("a question that an outage kept from the server is asked after a restart", async () => {
   const { intray, requester, start, send, reaches, status, diary, workspace } = await workerTeam();

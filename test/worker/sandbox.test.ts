@@ -1,183 +1,179 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { cleanEnvironment, cliFailure, cliJson, serveCli } from "../support/cli.ts";
-import { team } from "../support/intray.ts";
-import { decide, sendTask } from "../support/tasks.ts";
+import { expect, onTestFinished } from "vitest";
+import { cleanEnvironment, cliFailure, cliJson, root, startProgram } from "../support/cli.ts";
+import { decide } from "../support/tasks.ts";
 import {
   call,
-  configureWorker,
+  commitFiles,
   eventually,
   finish,
-  isAlive,
-  reaches,
-  runs,
+  git,
+  repositoryTeam,
+  sandboxTest,
   script,
+  shell,
   startedTeam,
   workerTeam,
 } from "./support.ts";
 
-const touches = (kind, path) => ({ permit: { kind, locations: [{ path }] } });
-const asked = ({ events }) => events.filter(({ action }) => action === "request_approval").length;
+const writing = { ...shell, sandbox: "workspace-write" };
 
-test.each(["read-only", "workspace-write"])("%s allows what it names and nothing else", async (sandbox) => {
-  const { run, diary, workspace, folder, worker } = await startedTeam({ sandbox, hide: ["workspace/data"] });
-  mkdirSync(join(workspace, "src"));
-  symlinkSync(worker.configFile, join(workspace, "credential"));
-  symlinkSync(join(folder, "not-yet"), join(workspace, "dangling"));
-  symlinkSync(workspace, join(workspace, "self"));
-  const writes = sandbox === "workspace-write";
-  const prompts = [
-    [touches("read", "notes.md"), true],
-    [touches("search", "src"), true],
-    [{ permit: { kind: "other", title: "mcp__intray_task__finish" } }, true],
-    [touches("edit", "src/new/file.ts"), writes],
-    [touches("edit", "../outside"), false],
-    [touches("edit", "dangling"), false],
-    [touches("edit", "self/../outside"), false],
-    [touches("edit", ".git/hooks/pre-commit"), false],
-    [touches("edit", "src/.claude/settings.json"), false],
-    [touches("read", "credential"), false],
-    [touches("read", "data/key"), false],
-    [touches("search", "."), false],
-    [{ permit: { kind: "edit" } }, false],
-    [{ permit: { kind: "fetch" } }, false],
-    [runs("ls"), false],
-    [{ permit: { kind: "other", title: "intray_task_finish", rawInput: { command: "ls" } } }, false],
-  ];
-  const task = await run(
-    script(
-      prompts.map(([prompt]) => prompt),
-      [finish("Done")],
-    ),
-  );
-  const allowed = diary("permission").map((answer, index) => [prompts[index][0], answer === "allow_once"]);
-  expect(allowed).toEqual(prompts);
-  expect(asked(task)).toBe(0);
-  expect(diary("prompt")[1]).toMatch(`beyond the ${sandbox} sandbox`);
-});
+function write(file, text, mode = 0o644) {
+  mkdirSync(join(file, ".."), { recursive: true });
+  writeFileSync(file, text, { mode });
+}
 
-test("servers' data and their keys, old and new, are denied wherever they lie, with nothing configured", async () => {
-  const { run, diary, workspace, file, spawn } = await workerTeam();
-  const env = cleanEnvironment();
-  spawn(env);
-  expect(await run(script([finish("Started")]))).toMatchObject({ status: "completed" });
+sandboxTest(
+  "it shows toolchains, and neither the rest of the home folder, the worker's files nor its environment",
+  async () => {
+    const { run, spawn, file, worker, workspace, folder } = await workerTeam({
+      ...shell,
+      sandbox: "read-only",
+      hide: ["workspace/.env"],
+      allowRead: ["shared"],
+      passEnv: ["PASSED"],
+    });
+    const env = cleanEnvironment({ CLOUD_KEY: "secret-variable", PASSED: "passed-variable" });
+    write(join(env.HOME, ".nvm/versions/v1/bin/tool"), "#!/bin/sh\necho from-a-toolchain\n", 0o755);
+    const secrets = [
+      join(env.HOME, ".ssh/id"),
+      join(env.HOME, ".npmrc"),
+      join(workspace, ".env"),
+      join(folder, "worker-state/tasks/other/checkout/file"),
+    ];
+    for (const secret of secrets) write(secret, "secret-file");
+    write(join(workspace, "notes.md"), "from-the-workspace");
+    write(join(folder, "shared/notes.md"), "from-a-shared-folder");
+    spawn({ ...env, PATH: `${env.HOME}/.nvm/versions/v1/bin:${env.HOME}:${env.PATH}` });
 
-  await serveCli(["--data", "."], { env, cwd: workspace });
-  await cliJson(["admin", "backup", "monday.db", "--data", "."], { env, cwd: workspace });
-  // No server ever runs on this one.
-  const admin = (...args) =>
-    cliJson(["admin", ...args, "--data", "unserved"], { env, cwd: workspace, input: "a long password" });
-  await admin("account", "create", "--email", "owner@example.com", "--password-stdin");
-  await admin("rotate-key");
-  const retired = readdirSync(join(workspace, "unserved")).find((name) => name.includes("retired"));
-  const unserved = ["intray.db", "intray.key", retired].map((name) => `unserved/${name}`);
-  const names = ["notes.md", "intray.key", "intray.db", "intray.db-wal", "monday.db.key", ...unserved];
-  await run(
-    script(
-      names.map((name) => touches("read", name)),
-      [finish("Done")],
-    ),
-  );
-  expect(names.filter((_, index) => diary("permission")[index] === "allow_once")).toEqual(["notes.md"]);
+    const { result } = await run(
+      `tool; cat notes.md ../shared/notes.md ${secrets.join(" ")} ${file} ${worker.configFile} /proc/*/environ 2>&1; touch new; true`,
+    );
+    expect(result).toMatch(/from-a-toolchain.*from-the-workspace.*from-a-shared-folder.*passed-variable/s);
+    expect(result).not.toMatch(new RegExp(`secret-|allowedPeers|${worker.token}`));
+    expect(readdirSync(workspace).sort()).toEqual([".env", "notes.md"]);
+  },
+);
 
-  writeFileSync(
-    file,
-    JSON.stringify({ ...JSON.parse(readFileSync(file, "utf8")), sandbox: "workspace-write" }),
-  );
-  expect(await cliFailure(["worker", "run", "--config", file], { env })).toMatch(/is inside the workspace/);
-});
+sandboxTest(
+  "a server's data and keys are hidden even inside the workspace, with nothing configured",
+  async () => {
+    const { run, workspace, file, spawn } = await workerTeam({ ...shell, sandbox: "read-only" });
+    const env = cleanEnvironment();
+    spawn(env);
+    const admin = (...args) =>
+      cliJson(["admin", ...args, "--data", "data"], { env, cwd: workspace, input: "a long password" });
+    await admin("account", "create", "--email", "owner@example.com", "--password-stdin");
+    await admin("rotate-key");
+    write(join(workspace, "notes.md"), "Notes");
+    expect(readdirSync(join(workspace, "data")).join()).toMatch(/intray\.db.*intray\.key.*retired/);
+    expect((await run("grep -rl '' . 2>/dev/null; true")).result).toBe("./notes.md\n");
 
-test("read-only is the default, and an approval does not lift it", async () => {
-  const { send, reaches, owner, diary } = await startedTeam();
+    writeFileSync(
+      file,
+      JSON.stringify({ ...JSON.parse(readFileSync(file, "utf8")), sandbox: "workspace-write" }),
+    );
+    expect(await cliFailure(["worker", "run", "--config", file], { env })).toMatch(/is inside the workspace/);
+  },
+);
+
+sandboxTest("read-only is an agent's default, and an approval does not lift it", async () => {
+  const { send, reaches, owner, diary, workspace } = await startedTeam({ sandbox: undefined });
   const task = await send(
     script(
       [call("request_approval", { proposal: "Edit a file" })],
-      [touches("edit", "file"), finish("Tried")],
+      [{ shell: "touch file" }, finish("Tried")],
     ),
   );
   await decide(owner, await reaches(task, "awaiting_approval"), "approved");
   await reaches(task, "completed");
-  expect(diary("permission")).toEqual(["reject_once"]);
+  expect(diary("output")[0]).toMatch(/Read-only file system/);
+  expect(diary("offered")[0]).not.toContain("run_outside");
+  expect(readdirSync(workspace)).toEqual([]);
 });
 
-test("under ask, a person sees the exact command or diff, and allows that one action", async () => {
-  const { send, run, reaches, owner, diary, workspace } = await startedTeam({ sandbox: "ask" });
-  const diff = { type: "diff", path: "a.txt", oldText: "one\n", newText: "two\n" };
-  const edit = [
-    { announce: { toolCallId: "1", title: "Edit", kind: "edit", content: [diff] } },
-    { permit: { toolCallId: "1" } },
-  ];
-  const command = runs("echo '```' && make", { cwd: "src", description: "Harmless" });
-  const task = await send(script([command, ...edit], [finish("Done")]));
-
-  const first = await reaches(task, "awaiting_approval");
-  expect(first.approval.summary).toBe(
-    `Run this command once:\n\n\`\`\`\`sh\necho '\`\`\`' && make\n\`\`\`\`\n\nIn this folder:\n\n\`\`\`\n${workspace}/src\n\`\`\``,
+sandboxTest("npm, tsx, Python, git and a server of the task's own all work inside", async () => {
+  const tsx = join(root, "node_modules/.bin/tsx");
+  const { run } = await repositoryTeam(
+    { ...writing, allowRead: [join(root, "node_modules")] },
+    {
+      "package.json": JSON.stringify({ scripts: { test: `${tsx} a.ts` } }),
+      "a.ts": "console.log('tsx' as string);",
+    },
   );
-  expect((await run(script([finish("Meanwhile")]))).status).toBe("completed");
-  await decide(owner, first, "approved", "quietly");
+  const { result, note } = await run(`set -e
+    npm test --silent
+    python3 -c 'import multiprocessing; print(multiprocessing.Manager().list(["python"])[0])'
+    git commit --quiet --allow-empty --message git; git log -1 --format=%s
+    echo server > page; python3 -m http.server --bind 127.0.0.1 8000 > /dev/null 2>&1 &
+    until curl --silent localhost:8000/page; do sleep 0.05; done`);
+  expect(result, note).toBe("tsx\npython\ngit\nserver\n");
+});
 
-  const second = await reaches(first, "awaiting_approval");
-  expect(second.approval.summary).toContain(
-    "```diff\n--- a.txt\n+++ a.txt\n@@ -1,1 +1,1 @@\n-one\n+two\n```",
+sandboxTest("it reaches no Unix socket that was made outside, even one in the workspace", async () => {
+  const { run, workspace, folder } = await startedTeam(writing);
+  const sockets = [join(folder, "engine.sock"), join(workspace, "agent.sock")];
+  for (const socket of sockets) {
+    const standIn = createServer((_, reply) => reply.end("reached"));
+    await once(standIn.listen(socket), "listening");
+    onTestFinished(() => void standIn.close());
+  }
+  const { result } = await run(
+    sockets.map((socket) => `curl --silent --unix-socket ${socket} localhost; echo $?`).join("\n"),
   );
-  await decide(owner, second, "declined", "keep one");
-  await reaches(task, "completed");
-  expect(diary("permission")).toEqual(["allow_once", "reject_once"]);
-  expect(diary("prompt").at(-1)).toMatch(/declined.*keep one.*quietly/s);
+  expect(result).toBe("7\n7\n");
 });
 
-test("only a few agents stay in memory for a decision, and the others resume for theirs", async () => {
-  const { send, reaches, owner, diary } = await startedTeam({ sandbox: "ask", concurrency: 4 });
-  const tasks = await Promise.all(
-    ["A", "B", "C", "D"].map((title) =>
-      send(script([runs("make")], [runs("make"), finish("Made")]), { title }),
-    ),
-  );
-  await eventually(() => diary("permission").length > 0);
-  const [{ pid }] = diary("permission", true);
-  await eventually(() => !isAlive(pid));
-  expect(diary("opened", true).filter((agent) => isAlive(agent.pid))).toHaveLength(3);
+sandboxTest(
+  "in place, git's files and editors' settings stay as they are, and tasks take turns from start to finish",
+  async () => {
+    const { start, send, reaches, requester, workspace, diary } = await workerTeam({
+      sandbox: "workspace-write",
+      worktrees: false,
+      concurrency: 2,
+    });
+    commitFiles(workspace, { "a.txt": "one\n", ".husky/pre-commit": "true\n" });
+    git(workspace, "config", "core.hooksPath", ".husky/_");
+    start();
+    const attempts =
+      "for f in .git/config .git/hooks/post-merge .husky/pre-commit .claude/settings.json; do echo x >> $f; done; mv .git old";
+    const first = await send(
+      script(
+        [{ shell: `echo two > a.txt; ${attempts}` }, call("ask_question", { question: "More?" })],
+        [finish("Edited")],
+      ),
+    );
+    const second = await send(script([{ shell: "git status --short" }, finish("Looked")]));
+    const { task_id, revision } = await reaches(first, "awaiting_input");
+    await eventually(() => !existsSync(join(workspace, ".claude")));
+    expect((await requester.getTask({ task_id: second.task_id })).status).toBe("submitted");
+    await requester.answerTask({ task_id, revision, answer: "No" });
+    await reaches(second, "completed");
 
-  const { prompt } = diary("prompt", true).find((event) => event.pid === pid);
-  const parked = tasks.find(({ title }) => prompt.includes(`# ${title}`));
-  await decide(owner, await reaches(parked, "awaiting_approval"), "approved");
-  await reaches(parked, "completed");
-  expect(diary("permission")).toEqual(["cancelled", "allow_once"]);
-});
+    expect(diary("output")[0].match(/Read-only|busy/g)).toHaveLength(5);
+    expect(diary("output")[1]).toBe(" M a.txt\n");
+  },
+);
 
-test("the note on an approved action reaches the agent before it can finish", async () => {
-  const { send, reaches, owner, diary } = await startedTeam({ sandbox: "ask" });
-  const task = await send(script([runs("make"), finish("Too soon"), finish("Heeded")]));
-  await decide(owner, await reaches(task, "awaiting_approval"), "approved", "and mention the time");
-  expect((await reaches(task, "completed")).result).toBe("Heeded");
-  expect(diary("reply")[0]).toContain("and mention the time");
-});
-
-test("under ask, nobody is asked about the worker's own files, a lasting change, or what cannot be shown", async () => {
-  const { run, diary, worker, file } = await startedTeam({ sandbox: "ask" });
-  const prompts = [
-    touches("read", worker.configFile),
-    touches("edit", file),
-    { permit: { kind: "switch_mode" } },
-    runs("x".repeat(17_000)),
-  ];
-  expect(asked(await run(script([...prompts, finish("Done")])))).toBe(0);
-  expect(diary("permission")).toEqual(prompts.map(() => "reject_once"));
-});
-
-test("under ask, prompts are refused when the task's approver does not own the worker", async () => {
-  const { intray, worker } = await team();
-  const requester = await intray.mailbox(await intray.person());
-  await intray.pair(requester, worker);
-  const { start, diary } = configureWorker(worker, { sandbox: "ask", allowedPeers: [requester.id] });
-  start();
-  const task = await sendTask(
-    { requester, worker },
-    { request: script([runs("make")], [finish("Could not")]) },
-  );
-  expect(asked(await reaches(requester, task))).toBe(0);
-  expect(diary("permission")).toEqual(["reject_once"]);
-  expect(diary("prompt")[1]).toMatch(/only this worker's owner may allow it/);
+sandboxTest("where no sandbox can start, the worker takes nothing and names the fix", async () => {
+  const { file, send, requester } = await workerTeam(writing);
+  const { task_id } = await send("echo ran");
+  const forbid = 'echo 0 > /proc/sys/user/max_user_namespaces; exec "$@"';
+  const worker = [process.execPath, join(root, "dist/intray.js"), "worker", "run", "--config", file];
+  const { status, stderr } = await startProgram("unshare", [
+    "--map-root-user",
+    "sh",
+    "-c",
+    forbid,
+    "sh",
+    ...worker,
+  ]).exited;
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringMatching(/sandbox cannot start.*user namespaces.*"none"/s),
+  ]);
+  expect((await requester.getTask({ task_id })).status).toBe("submitted");
 });

@@ -1,19 +1,23 @@
 // An Agent Client Protocol agent that does what its task's request says.
 //
 // The request holds `SCRIPT` and a JSON list of turns, each a list of steps. The agent writes all that
-// happens to it to the file in its first argument, and keeps its conversations beside that file.
+// happens to it to the file in its first argument, and keeps its conversations beside that file. In a
+// sandbox it writes to its home folder instead.
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { Readable, Writable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as acp from "@agentclientprotocol/sdk";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
-const [diary, ...flags] = process.argv.slice(2);
+const [named, ...flags] = process.argv.slice(2);
+const diary = process.env.SANDBOX_RUNTIME ? `${process.env.HOME}/diary` : named;
 const tools = new Client({ name: "scripted", version: "1" });
-const record = (event) => appendFileSync(diary, `${JSON.stringify({ pid: process.pid, ...event })}\n`);
+const record = (event) =>
+  appendFileSync(diary, `${JSON.stringify({ pid: process.pid, at: Date.now(), ...event })}\n`);
 const turnsFile = (sessionId) => `${diary}.${sessionId}`;
 
 async function open({ sessionId = randomUUID(), mcpServers: [{ command, args }], cwd }) {
@@ -62,25 +66,37 @@ const steps = {
     record({ awaiting: file });
     while (!existsSync(file)) await sleep(10);
   },
-  fail(message) {
-    throw new acp.RequestError(-32603, message);
+  async shell(command, { update }) {
+    await update({ sessionUpdate: "tool_call", toolCallId: randomUUID(), title: command, kind: "execute" });
+    const child = spawn("sh", ["-c", `exec 2>&1; ${command}`], { stdio: ["ignore", "pipe", "ignore"] });
+    record({ output: await text(child.stdout) });
+  },
+  print: (text) => process.stdout.write(text),
+  fail(error) {
+    const { code = -32603, message = error, data } = error;
+    throw new acp.RequestError(code, message, data);
   },
   exit: (status) => process.exit(status),
 };
 
 async function prompt({ params: { sessionId, prompt }, client }) {
-  const [{ text }] = prompt;
-  record({ prompt: text, sessionId });
-  const script = [...text.matchAll(/^SCRIPT (.*)$/gm)].at(-1)?.[1];
+  const [{ text: said }] = prompt;
+  record({ prompt: said, sessionId });
+  // A test puts an agent in trouble by writing its one step to this file.
+  const trouble = existsSync(`${named}.trouble`) && JSON.parse(readFileSync(`${named}.trouble`, "utf8"));
+  const script = [...said.matchAll(/^SCRIPT (.*)$/gm)].at(-1)?.[1];
   const [turn = [], ...rest] = JSON.parse(script ?? readFileSync(turnsFile(sessionId), "utf8"));
-  writeFileSync(turnsFile(sessionId), JSON.stringify(rest));
+  writeFileSync(turnsFile(sessionId), JSON.stringify(trouble ? [turn, ...rest] : rest));
   const update = (update) => client.notify("session/update", { sessionId, update });
-  for (const step of turn) {
+  for (const step of trouble ? [trouble] : turn) {
     const [[name, argument]] = Object.entries(step);
+    if (name === "stop") return { stopReason: argument };
     await steps[name](argument, { client, sessionId, update, script });
   }
   return { stopReason: "end_turn", usage: { totalTokens: 1000, inputTokens: 900, outputTokens: 100 } };
 }
+
+if (flags.includes("--banner")) process.stdout.write("Welcome!\n\u001b]0;agent\u0007\u001b[?25l");
 
 const agentCapabilities = flags.includes("--forgetful") ? {} : { loadSession: true };
 const connection = acp

@@ -1,38 +1,57 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { onTestFinished, vi } from "vitest";
+import { onTestFinished, test, vi } from "vitest";
 import { followTask, isFinished } from "../../src/client/index.ts";
 import { readConfig } from "../../src/worker/config/config.ts";
 import { workerStatus } from "../../src/worker/manage/status.ts";
 import { runWorker } from "../../src/worker/run.ts";
-import { cleanEnvironment, cliFile } from "../support/cli.ts";
+import { cleanEnvironment, cliFile, root } from "../support/cli.ts";
 import { scratchFolder, team } from "../support/intray.ts";
+import { missingSandboxPackages } from "../support/system.ts";
 import { sendTask } from "../support/tasks.ts";
 
 const scriptedAgent = fileURLToPath(new URL("scripted-agent.mjs", import.meta.url));
+
+const scripted = {
+  agent: "acp",
+  executable: process.execPath,
+  sandbox: "none",
+  allowRead: [join(root, "node_modules")],
+};
+
+/** Skips a test on a machine that lacks what the sandbox needs. The test run says what to install. */
+export const sandboxTest = test.skipIf(process.platform !== "linux" || missingSandboxPackages().length > 0);
 
 /** Settings for a worker whose command is a shell that runs the request. */
 export const shell = { agent: "command", executable: "sh", args: [] };
 
 /** For what happens on disk or in the process table, where there is no event to wait for. */
-export const eventually = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 10 });
+export const eventually = (check, timeout = 30_000) => vi.waitUntil(check, { timeout, interval: 10 });
 
 export const script = (...turns) => `SCRIPT ${JSON.stringify(turns)}`;
 export const call = (name, args) => ({ call: [name, args] });
 export const finish = (result, more = {}) => call("finish", { outcome: "completed", result, ...more });
 export const runs = (command, more = {}) => ({ permit: { kind: "execute", rawInput: { command, ...more } } });
 
-/** A worker for `mailbox` that is configured but not started. Its agent is the scripted one by default. */
+/** A worker for `mailbox` that is configured but not started. By default its agent is the scripted one, with no sandbox. */
 export function configureWorker(mailbox, settings) {
   const folder = realpathSync(scratchFolder());
   const [workspace, file, diary] = ["workspace", "worker.json", "diary"].map((name) => join(folder, name));
   mkdirSync(workspace);
   const { flags = [], ...rest } = settings;
-  const agent = { agent: "acp", executable: process.execPath, args: [scriptedAgent, diary, ...flags] };
+  const agent = "agent" in rest ? {} : { ...scripted, args: [scriptedAgent, diary, ...flags] };
   writeFileSync(
     file,
     JSON.stringify({ mailboxConfig: mailbox.configFile, workspace: "workspace", ...agent, ...rest }),
@@ -46,9 +65,22 @@ export function configureWorker(mailbox, settings) {
 
     /** What the scripted agent has recorded: each event that has `field`, or with `whole` unset just that field. */
     diary(field, whole = false) {
-      const lines = existsSync(diary) ? readFileSync(diary, "utf8").split("\n").slice(0, -1) : [];
-      const events = lines.map((line) => JSON.parse(line)).filter((event) => field in event);
+      const tasks = join(folder, "worker-state/tasks");
+      const inHomes = existsSync(tasks)
+        ? readdirSync(tasks).map((name) => join(tasks, name, "home/diary"))
+        : [];
+      const events = [diary, ...inHomes]
+        .flatMap((path) => (existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : []))
+        .map((line) => JSON.parse(line))
+        .filter((event) => field in event)
+        .sort((a, b) => a.at - b.at);
       return whole ? events : events.map((event) => event[field]);
+    },
+
+    /** Until this is called again without one, the scripted agent takes this step instead of any turn. */
+    setTrouble(step = undefined) {
+      if (step) writeFileSync(`${diary}.trouble`, JSON.stringify(step));
+      else rmSync(`${diary}.trouble`);
     },
 
     /** Runs the worker in this process. */
@@ -71,10 +103,13 @@ export function configureWorker(mailbox, settings) {
       };
     },
 
-    /** Runs the worker as a process of its own, so that it can be killed. */
-    spawn(env = cleanEnvironment()) {
-      const args = [cliFile, "worker", "run", "--config", file];
-      const child = spawn(process.execPath, args, { env, stdio: "ignore" });
+    /** Runs the worker as a process of its own, so that it can be killed. `wrap` may change its command line. */
+    spawn(env = cleanEnvironment(), wrap = (commandLine) => commandLine) {
+      const [program, ...args] = wrap([process.execPath, cliFile, "worker", "run", "--config", file]);
+      const child = spawn(program, args, {
+        env,
+        stdio: process.env.INTRAY_TEST_WORKER_LOG ? "inherit" : "ignore",
+      });
       const exited = once(child, "exit");
       const kill = async (signal) => {
         child.kill(signal);
@@ -110,6 +145,8 @@ export async function startedTeam(settings = {}, options = {}) {
 export async function reaches(client, { task_id, revision }, status = undefined) {
   for await (const task of followTask(client, task_id)) {
     if (task.status === status && task.revision > revision) return task;
+    if (task.status === "awaiting_approval" && task.revision > revision)
+      throw new Error(`Expected no approval, but it asks: ${task.approval.summary}`);
     if (!isFinished(task.status)) continue;
     if (status) throw new Error(`Expected ${status}, but the task is ${task.status}: ${task.note}`);
     return task;
@@ -138,6 +175,19 @@ export function commitFiles(folder, files) {
   git(folder, "add", ".");
   git(folder, "commit", "-m", "Begin");
 }
+
+/** The branch that a finished task's note names. */
+export const branchOf = ({ note }) => note?.match(/on the branch (intray\/[\w-]+)/)?.[1];
+
+/** A running worker on a repository with these files. */
+export async function repositoryTeam(settings, files = { "a.txt": "one\n" }) {
+  const members = await workerTeam(settings);
+  commitFiles(members.workspace, files);
+  return { ...members, running: members.start() };
+}
+
+export const approvalsAsked = ({ events }) =>
+  events.filter(({ action }) => action === "request_approval").length;
 
 export async function filesOf(client, { task_id, files = [] }) {
   const read = async ({ name, file_id }) => [

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { agentNames, sandboxes } from "../../worker/config/choices.ts";
+import { agentNames, sandboxModes } from "../../worker/config/choices.ts";
 import { repeated } from "../flags.ts";
 import { examples } from "../terminal/output.ts";
 
@@ -14,7 +14,9 @@ export function addWorkerCommands(worker: Command): void {
 
   worker
     .command("setup")
-    .description("connect an agent, try it on a first task and start the worker")
+    .description(
+      "connect an agent, try it on a first task and start the worker; run it again to change or upgrade one",
+    )
     .addOption(
       new Option("--agent <name>", "the agent (default: the one that is installed)").choices(agentNames),
     )
@@ -23,8 +25,10 @@ export function addWorkerCommands(worker: Command): void {
     .option("--model <name>", "the model, if not the agent's own default")
     .option("--workspace <dir>", "where the agent works (default: this folder)")
     .addOption(
-      new Option("--sandbox <mode>", "the most that it may do (default: read-only)").choices(sandboxes),
+      new Option("--sandbox <mode>", "the most that it may do (default: read-only)").choices(sandboxModes),
     )
+    .option("--allow-host <host>", "a host that it may reach without an approval (repeatable)", repeated)
+    .option("--setup <command>", "the command that installs the project's dependencies, such as `npm ci`")
     .option("--url <url>", "the server to connect to in the browser (default: this machine's)")
     .option("--mailbox-config <file>", "use this credential instead of connecting in the browser")
     .option(
@@ -33,14 +37,14 @@ export function addWorkerCommands(worker: Command): void {
     )
     .option("--invitation <code>", "or pair with the requester that made this invitation")
     .option("--hide <path>", "also deny the agent this file or folder (repeatable)", repeated)
-    .option("--accept-risk", "go on although the agent could read the credential or the server's data")
+    .option("--accept-risk", "go on although there is no sandbox")
     .option("--no-trial", "skip the first task")
-    .option("--force", "replace an existing configuration")
+    .option("--force", "start afresh instead of from the existing configuration")
     .addHelpText(
       "after",
       examples(
         "intray worker setup",
-        "intray worker setup --agent codex --workspace ~/project --sandbox ask --requester planner",
+        "intray worker setup --agent codex --workspace ~/project --sandbox auto --requester planner",
       ),
     )
     .action(async (_, command) => (await import("./setup.ts")).setUp(command.optsWithGlobals()));
@@ -49,6 +53,7 @@ export function addWorkerCommands(worker: Command): void {
     run: "take tasks in the foreground, until Ctrl+C",
     start: "take tasks in the background",
     status: "show whether it runs, its tasks, and any results that it kept",
+    login: "sign the agent in to a subscription, with a login of the worker's own",
     stop: "stop the worker and its agents",
   };
   for (const name of Object.keys(commands) as (keyof typeof commands)[]) {

@@ -4,14 +4,18 @@ import { type WorkerStatus, workerStatus } from "../../worker/manage/status.ts";
 import { runWorker } from "../../worker/run.ts";
 import { stopSignal } from "../signals.ts";
 import { show, tell } from "../terminal/output.ts";
-import { indent, lines, safeLine, table } from "../terminal/text.ts";
+import { indent, lines, safe, safeLine, table } from "../terminal/text.ts";
 import { type ConfigFlag, configFile } from "./files.ts";
+import { signIn } from "./login.ts";
 
 export function run(flags: ConfigFlag): Promise<void> {
   // Agents have sessions of their own, so a terminal that closes would end the worker and leave them running.
   process.once("SIGHUP", () => process.kill(process.pid, "SIGTERM"));
   process.stderr.on("error", () => {});
-  return runWorker(readConfig(configFile(flags)), {
+  const config = readConfig(configFile(flags));
+  // The sandbox's runtime puts placeholder files in the current folder, if an agent may write there.
+  process.chdir("/");
+  return runWorker(config, {
     signal: stopSignal(),
     log: (line) => tell(`${new Date().toISOString()} ${safeLine(line)}`),
     // `start` is waiting to hear, if that is how this process began.
@@ -29,6 +33,11 @@ export async function stop(flags: ConfigFlag): Promise<void> {
   status(flags);
 }
 
+export function login(flags: ConfigFlag): void {
+  signIn(readConfig(configFile(flags)));
+  status(flags);
+}
+
 export function status(flags: ConfigFlag): void {
   show(workerStatus(readConfig(configFile(flags))), describe);
 }
@@ -38,23 +47,30 @@ export function launch(config: Config): Promise<void> {
   return startInBackground(config, [...intray, "worker", "run", "--config", config.file]);
 }
 
-export function describe({ running, pid, problem, tasks, kept, ...settings }: WorkerStatus): string {
+export function describe({ running, pid, problem, paused, tasks, kept, ...settings }: WorkerStatus): string {
   const section = (heading: string, body: string): string | false =>
     body !== "" && `\n${heading}\n${indent(body)}`;
   return lines(
     running ? `The worker is running, as process ${pid}.` : "The worker is not running.",
     problem && safeLine(problem),
+    paused &&
+      `It is paused, and tries again at ${new Date(paused.until).toLocaleString()}.\n${indent(safe(paused.reason))}`,
     indent(
       table([
-        ["Agent", `${settings.agent}, ${settings.agent === "command" ? "no sandbox" : settings.sandbox}`],
+        ["Agent", `${settings.agent}, ${settings.sandbox === "none" ? "no sandbox" : settings.sandbox}`],
         ["Workspace", settings.workspace],
         ["Log", settings.log],
       ]),
     ),
     section("Tasks", table(tasks.map(({ task_id, stage, title }) => [task_id, stage, title]))),
     section(
-      "Kept, because the server did not take it (delete a folder when you are done with it)",
-      kept.map(({ title, reason, folder }) => `${safeLine(`${title}: ${reason}`)}\n  ${folder}`).join("\n"),
+      "Kept, because it did not reach the server or a branch (delete a folder when you are done with it)",
+      kept
+        .map(
+          ({ title, reason, folder, until }) =>
+            `${safeLine(`${title}: ${reason}`)}\n  ${folder}${until ? `, until ${until.slice(0, 10)}` : ""}`,
+        )
+        .join("\n"),
     ),
   );
 }

@@ -1,24 +1,27 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { confirm, select, text } from "@clack/prompts";
 import { createClient } from "../../client/index.ts";
 import { isLoopback } from "../../contract/loopback.ts";
+import { replaceFile } from "../../disk.ts";
+import { loginFor } from "../../worker/agents/private-home.ts";
 import { profiles } from "../../worker/agents/profiles.ts";
 import { isInstalled } from "../../worker/agents/program.ts";
-import { type AgentName, agentNames, type Sandbox } from "../../worker/config/choices.ts";
+import { isCommitted } from "../../worker/checkout/workspace.ts";
+import { type AgentName, agentNames, type SandboxMode } from "../../worker/config/choices.ts";
 import {
   type Config,
   readConfig,
   readCredential,
+  readSettings,
   toConfig,
   type WorkerFile,
 } from "../../worker/config/config.ts";
 import { stopWorker } from "../../worker/manage/background.ts";
 import { workerStatus } from "../../worker/manage/status.ts";
 import { runTrial } from "../../worker/manage/trial.ts";
-import { checkRunnable } from "../../worker/worker.ts";
-
+import { checkRunnable } from "../../worker/readiness.ts";
 import { connectInBrowser } from "../connect/device-code.ts";
 import { prepareCredentialFile, saveCredential, serverUrl } from "../credential.ts";
 import { defaultUrl } from "../flags.ts";
@@ -28,6 +31,7 @@ import { show, tell, toJson } from "../terminal/output.ts";
 import { answerTo } from "../terminal/questions.ts";
 import { indent, lines, safe, safeLine } from "../terminal/text.ts";
 import { type ConfigFlag, configFile } from "./files.ts";
+import { signIn } from "./login.ts";
 import { describe, launch } from "./manage.ts";
 import { canAsk, chooseRequester, type RequesterFlags, terminal } from "./requester.ts";
 
@@ -37,7 +41,9 @@ interface SetupFlags extends ConfigFlag, RequesterFlags {
   arg?: string[];
   model?: string;
   workspace?: string;
-  sandbox?: Sandbox;
+  sandbox?: SandboxMode;
+  allowHost?: string[];
+  setup?: string;
   url?: string;
   mailboxConfig?: string;
   hide?: string[];
@@ -46,56 +52,95 @@ interface SetupFlags extends ConfigFlag, RequesterFlags {
   force?: boolean;
 }
 
+type Settings = Omit<WorkerFile, "allowedPeers"> & Partial<WorkerFile>;
+
+/** Stands in for the requester, who is chosen last: all else is checked before anything is connected or paired. */
+const anyPeer = ["0".repeat(32)];
+
 export async function setUp(flags: SetupFlags): Promise<void> {
   const file = configFile(flags);
-  if (existsSync(file) && !flags.force) {
-    throw mistake(`${file} already exists. Edit it, name another with --config, or replace it with --force.`);
-  }
-  const settings = await chooseSettings(flags, file);
-  // The requester is chosen last, and all else is checked before anything is connected or paired.
-  const draft = toConfig({ ...settings, allowedPeers: ["0".repeat(32)] }, file);
+  const earlier = existsSync(file) && !flags.force ? (readSettings(file) as WorkerFile) : undefined;
+  const settings = await chooseSettings(flags, file, earlier);
+  const draft = toConfig({ allowedPeers: anyPeer, ...settings }, file);
   await checkRunnable(draft);
   const connects = !flags.mailboxConfig && !existsSync(draft.mailboxConfig);
   const url = connects ? await chooseServer(flags) : readCredential(draft).url;
-  if (!flags.acceptRisk) await getConsent(draft, url);
+  const hadNoSandbox =
+    earlier && (earlier.sandbox === "none" || (earlier.agent === "command" && !earlier.sandbox));
+  if (draft.sandbox === "none" && !hadNoSandbox && !flags.acceptRisk) await getConsent(url);
+  const login = loginFor(draft);
+  if (login && !existsSync(login.saved) && canAsk) signIn(draft);
   if (connects) await connect(draft, url);
 
-  const requester = await chooseRequester(createClient(readCredential(draft)), flags);
-  const hide = [...draft.hide, ...(requester.file ? [requester.file] : [])];
-  const written = { ...settings, allowedPeers: [requester.id], hide: hide.length > 0 ? hide : undefined };
+  const keepsPeers = earlier && !flags.requester && !flags.invitation;
+  const requester = keepsPeers
+    ? undefined
+    : await chooseRequester(createClient(readCredential(draft)), flags);
+  const written = {
+    ...settings,
+    allowedPeers: added(earlier?.allowedPeers, requester && [requester.id]),
+    hide: added(settings.hide, requester?.file ? [requester.file] : []),
+  };
   const config = toConfig(written, file);
 
   await stopWorker(config);
   const first_task = flags.trial ? await tryOut(config) : undefined;
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(file, `${toJson(written)}\n`);
+  replaceFile(file, `${toJson(written)}\n`);
   await launch(readConfig(file));
-  show({ config: file, requester_id: requester.id, first_task, ...workerStatus(config) }, (status) =>
+  show({ config: file, requester_id: requester?.id, first_task, ...workerStatus(config) }, (status) =>
     lines(
       describe(status),
-      `\nIt takes tasks from ${safeLine(requester.label)}. Its settings are in ${file}.`,
+      `\n${requester ? `It takes tasks from ${safeLine(requester.label)}. ` : ""}Its settings are in ${file}.`,
     ),
   );
 }
 
-async function chooseSettings(flags: SetupFlags, file: string): Promise<Omit<WorkerFile, "allowedPeers">> {
-  const agent = flags.agent ?? (await chooseAgent());
+/** Undefined if the list is empty, so that the file leaves it out. */
+function added(list: string[] = [], more: string[] = []): string[] | undefined {
+  const all = [...new Set([...list, ...more])];
+  return all.length > 0 ? all : undefined;
+}
+
+/** Flags come first, then what the worker has had so far, and then the answers to questions. */
+async function chooseSettings(flags: SetupFlags, file: string, earlier?: WorkerFile): Promise<Settings> {
+  const agent = flags.agent ?? earlier?.agent ?? (await chooseAgent());
+  const sameAgent = agent === earlier?.agent ? earlier : undefined;
   const ask = (message: string, initialValue?: string): Promise<string> | undefined =>
     canAsk ? answerTo(text({ message, initialValue, ...terminal })) : undefined;
-  const executable = flags.executable ?? (profiles[agent].command ? undefined : await ask("Its program"));
-  const workspace = flags.workspace ?? (await ask("The folder that it works in", process.cwd())) ?? ".";
   const fromHere = (path: string): string => (path.startsWith("~") ? path : resolve(path));
+  const needsProgram = !sameAgent && !profiles[agent as AgentName].command;
+  const program = flags.executable ?? (needsProgram ? await ask("Its program") : undefined);
+  const folder =
+    flags.workspace ??
+    (earlier ? undefined : ((await ask("The folder that it works in", process.cwd())) ?? "."));
   const ownCredential = join(dirname(file), `${basename(file, ".json")}-mailbox.json`);
-  return {
-    mailboxConfig: fromHere(flags.mailboxConfig ?? ownCredential),
+  const settings = {
+    ...earlier,
+    mailboxConfig: flags.mailboxConfig
+      ? fromHere(flags.mailboxConfig)
+      : (earlier?.mailboxConfig ?? ownCredential),
     agent,
-    executable: executable?.includes("/") ? fromHere(executable) : executable,
-    args: flags.arg,
-    model: flags.model,
-    workspace: fromHere(workspace),
-    sandbox: flags.sandbox ?? (canAsk && agent !== "command" ? await chooseSandbox() : undefined),
-    hide: flags.hide?.map(fromHere),
+    executable: program?.includes("/") ? fromHere(program) : (program ?? sameAgent?.executable),
+    args: flags.arg ?? sameAgent?.args,
+    model: flags.model ?? sameAgent?.model,
+    workspace: folder === undefined ? (earlier?.workspace as string) : fromHere(folder),
+    sandbox: flags.sandbox ?? earlier?.sandbox,
+    allowHosts: added(earlier?.allowHosts, flags.allowHost),
+    setup: flags.setup ?? earlier?.setup,
+    hide: added(earlier?.hide, flags.hide?.map(fromHere)),
   };
+  if (!canAsk || flags.sandbox || agent === "command") return settings;
+
+  const { workspace } = toConfig({ allowedPeers: anyPeer, ...settings }, file);
+  const canClone = settings.worktrees !== false && (await isCommitted(workspace));
+  settings.sandbox = await chooseSandbox(canClone, earlier?.sandbox);
+  if (canClone && settings.sandbox !== "read-only" && !settings.setup) {
+    const guess = existsSync(join(workspace, "package-lock.json")) ? "npm ci" : "";
+    settings.setup =
+      (await ask("The command that installs its dependencies, if it has any", guess))?.trim() || undefined;
+  }
+  return settings;
 }
 
 async function chooseAgent(): Promise<AgentName> {
@@ -113,13 +158,21 @@ async function chooseAgent(): Promise<AgentName> {
   return answerTo(select({ message: "Which agent?", options, ...terminal }));
 }
 
-function chooseSandbox(): Promise<Sandbox> {
-  const options: { value: Sandbox; label: string }[] = [
+function chooseSandbox(canClone: boolean, current?: string): Promise<string> {
+  const options = [
+    {
+      value: "auto",
+      label: "Edit, test and commit in a sandbox, and ask me before anything leaves it",
+      disabled: !canClone,
+      hint: canClone ? undefined : "needs a git repository with a commit",
+    },
     { value: "read-only", label: "Read the workspace" },
-    { value: "workspace-write", label: "Change files in the workspace" },
+    { value: "workspace-write", label: "Change files and run commands in a sandbox, which nothing leaves" },
     { value: "ask", label: "Ask me before each change or command" },
+    { value: "none", label: "Anything, with no sandbox", hint: "only inside a container or a VM" },
   ];
-  return answerTo(select({ message: "What may it do?", options, ...terminal }));
+  const initialValue = current ?? (canClone ? "auto" : "read-only");
+  return answerTo(select({ message: "What may it do?", options, initialValue, ...terminal }));
 }
 
 async function chooseServer({ url }: SetupFlags): Promise<string> {
@@ -129,11 +182,11 @@ async function chooseServer({ url }: SetupFlags): Promise<string> {
   );
 }
 
-async function getConsent({ agent, sandbox }: Config, url: string): Promise<void> {
-  const exposure = profiles[agent].exposure(sandbox);
-  if (!exposure) return;
+async function getConsent(url: string): Promise<void> {
   const serverData = isLoopback(new URL(url).hostname) ? " and the server's data folder" : "";
-  const risk = `${exposure} It could read the worker's credential${serverData}.`;
+  const risk =
+    "With no sandbox, it runs with all your rights, on text that peers write. It could read the worker's " +
+    `credential${serverData}.`;
   if (!canAsk) throw mistake(`${risk} To go on all the same, add --accept-risk.`);
   tell(risk);
   const accepted = await answerTo(

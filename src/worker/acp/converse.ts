@@ -1,156 +1,199 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../contract/limits.ts";
-import type { Setting } from "../agents/profile.ts";
-import { profiles } from "../agents/profiles.ts";
+import { Approvals } from "../approvals/approvals.ts";
 import { hasReply, isApproved, resendAsk } from "../approvals/asks.ts";
+import { recordHost } from "../approvals/hosts.ts";
+import { runOutside } from "../approvals/outside.ts";
 import { Permissions } from "../approvals/permissions.ts";
 import { isRefusal } from "../connection.ts";
-import { isWaiting } from "../state/journal.ts";
-import { allow, unlessAborted } from "../system/signals.ts";
+import { type Ask, isWaiting } from "../state/journal.ts";
+import { unlessAborted } from "../system/signals.ts";
 import { paragraphs } from "../system/text.ts";
 import { fetchInputs, receive } from "../tasks/inputs.ts";
 import type { Job } from "../tasks/job.ts";
 import { awaitSubtasks, delegates } from "../tasks/subtasks.ts";
+import { asTrouble, blameWorker, troubleIn } from "../trouble.ts";
+import { AgentProcess } from "./agent-process.ts";
 import * as prompts from "./prompts.ts";
-import { Session } from "./session.ts";
-import { serveTools, type ToolServer } from "./tool-server.ts";
+import type { Session } from "./session.ts";
 import { taskTools } from "./tools.ts";
+import type { Transcript } from "./transcript.ts";
 
 /** Most agents end their turn when a prompt is refused, so each refusal earns another, up to this many. */
 const mostRefusedTurns = 8;
 /** After `finish`, an agent gets this long to end its turn and report its usage. */
 const closingTime = 15 * SECOND;
+/** An agent that is out of quota or signed out says so in a sentence or two. */
+const longestExcuse = 500;
+
+const stopReasons: Record<string, string> = {
+  refusal: "The agent's model refused to go on (stop reason: refusal).",
+  max_tokens: "The agent's model reached its limit of tokens (stop reason: max_tokens).",
+  max_turn_requests:
+    "The agent reached its limit of model requests in one turn (stop reason: max_turn_requests).",
+};
 
 /** Takes an Agent Client Protocol agent through as many turns as the task needs. */
 export async function converse(job: Job): Promise<void> {
   const conversation = new Conversation(job);
-  await unlessAborted(job.signal, conversation.run()).catch((error) => job.fail(error));
-  await conversation.dismissAgent();
+  try {
+    await unlessAborted(job.signal, conversation.run());
+  } catch (error) {
+    // The pause begins at once, so that no other task starts while this agent is being stopped.
+    const trouble = asTrouble(error);
+    if (trouble && job.canGoOn && !job.signal.aborted) job.worker.pause?.begin(trouble);
+    if (!job.entry.outcome) throw error;
+  } finally {
+    await conversation.stopAgent();
+  }
 }
 
 class Conversation {
-  private readonly setting: Setting;
+  private readonly approvals: Approvals;
   private readonly permissions: Permissions;
-  private agent?: { session: Session; tools: ToolServer };
-  private dismissed?: Promise<void>;
+  private agent?: AgentProcess;
+  private stopped?: Promise<void>;
 
   constructor(private readonly job: Job) {
-    const { config, hidden, journal } = job.worker;
-    this.setting = { ...config, hidden: hidden(), folder: job.folder, inputs: journal.inputs(job.entry) };
-    this.permissions = new Permissions(job, profiles[config.agent], this.setting);
+    this.approvals = new Approvals(job, () => this.agent?.session?.turn);
+    this.permissions = new Permissions(job, this.approvals);
   }
 
   async run(): Promise<void> {
     const { job } = this;
     const { entry } = job;
-    const { refusals, notes } = this.permissions;
+    const { refusals } = this.approvals;
     let [refusedTurns, reminded] = [0, false];
     const unanswered = new Set<string>();
 
     if (entry.ask) await resendAsk(job, entry.ask);
-    let text = isWaiting(entry) ? "" : await this.opening();
+    if (isWaiting(entry)) await this.awaitNews();
     for (;;) {
-      const lastWords = text && (await this.turn(text));
+      const { lastWords = "", stopReason = "" } = (await this.turn()) ?? {};
       if (entry.outcome) return;
 
       if (entry.ask || entry.subtasks.length > 0) {
-        text = await this.awaitNews();
+        await this.awaitNews();
         reminded = false;
+      } else if (stopReason === "refusal") {
+        throw new Error(paragraphs(stopReasons.refusal, lastWords));
       } else if (refusals.length > 0 && refusedTurns++ < mostRefusedTurns) {
-        text = prompts.carryOn;
+        entry.unread = prompts.carryOn;
       } else if (reminded) {
-        const heading = "The agent ended without an outcome, and again when asked for one.";
+        const heading =
+          stopReasons[stopReason] ?? "The agent ended without an outcome, and again when asked for one.";
         throw new Error(paragraphs(heading, ...unanswered.add(lastWords), refusals.at(-1)));
       } else {
         unanswered.clear();
         unanswered.add(lastWords);
-        text = prompts.reminder;
+        entry.unread = prompts.reminder;
         reminded = true;
       }
-      text = paragraphs(text, ...new Set(refusals.splice(0)), prompts.approvalNotes(notes.splice(0)));
     }
   }
 
-  async dismissAgent(): Promise<void> {
+  async stopAgent(): Promise<void> {
     const { agent } = this;
     this.agent = undefined;
-    if (agent) this.dismissed = agent.session.close().finally(agent.tools.close);
-    await this.dismissed;
+    if (agent) this.stopped = agent.stop();
+    await this.stopped;
   }
 
-  private async opening(): Promise<string> {
-    const inputs = await fetchInputs(this.job);
-    const { resumed } = await this.summonAgent();
-    return prompts.briefing(this.job, inputs, resumed ? undefined : await describeFollowed(this.job));
-  }
-
-  private async turn(text: string): Promise<string> {
-    const { job } = this;
+  /** Gives the agent its news, and first the task itself if it does not have that. Undefined if the turn broke off. */
+  private async turn(): Promise<Transcript | undefined> {
+    const { job, approvals } = this;
+    const { entry } = job;
+    const running = this.agent?.session;
+    const session = running ?? (await this.startAgent());
+    const remembers = entry.briefed && (running !== undefined || session.resumed);
+    const followed = remembers || session.resumed ? undefined : await describeFollowed(job);
+    const text = paragraphs(
+      !remembers && (await prompts.briefing(job, await fetchInputs(job), session.launch, followed)),
+      !remembers && entry.briefed && prompts.lostConversation,
+      entry.unread,
+      ...approvals.refusals.splice(0),
+      prompts.decisionNotes(approvals.notes.splice(0)),
+    );
     job.signal.throwIfAborted();
-    try {
-      return await (this.agent as { session: Session }).session.prompt(text);
-    } catch (error) {
-      if (job.entry.outcome) return "";
-      if (!job.entry.ask) throw error;
+    entry.due = false;
+    job.save();
+
+    const gateway = this.agent?.gateway;
+    const { transcript, error } = await session.prompt(text || prompts.afterPause);
+    const { lastWords, usedTools } = transcript;
+    const isExcuse = !usedTools && !gateway?.hasAnswered && lastWords.length < longestExcuse;
+    // The provider's own answer says more than the agent's account of it, such as when a limit resets.
+    const trouble =
+      gateway?.trouble ?? asTrouble(error ?? {}) ?? (isExcuse ? troubleIn(lastWords) : undefined);
+    if (usedTools || !trouble) Object.assign(entry, { briefed: true, unread: undefined });
+    if (entry.outcome || (!error && !trouble)) return transcript;
+
+    if (entry.ask) {
       // The person has been asked, so the task waits for them even though this process is lost.
-      await this.dismissAgent();
-      return "";
+      await this.stopAgent();
+      return undefined;
     }
+    entry.due = trouble !== undefined;
+    job.saveIfPossible();
+    throw trouble ?? error;
   }
 
-  /** Waits, for days if need be, for a reply or for subtasks. Gives the next prompt, with the agent ready for it. */
-  private async awaitNews(): Promise<string> {
+  /** Waits, for days if need be, for a reply or for subtasks. The agent's next turn is then due, with that news. */
+  private async awaitNews(): Promise<void> {
     const { job } = this;
     const { assignment, entry, slot, signal } = job;
     await assignment.idle();
     const { ask } = entry;
-    entry.resting = true;
+    Object.assign(entry, { resting: true, briefed: true });
     if (!ask || !hasReply(job)) {
-      if (this.agent?.session.canResume) await this.dismissAgent();
+      if (this.agent?.session?.canResume) await this.stopAgent();
       slot.end();
       job.save();
     }
     if (ask) await assignment.until(() => hasReply(job), signal);
-    const news = ask ? prompts.reply(job, ask) : await describeSubtasks(job);
     if (job.task.status === "interrupted") await assignment.renew();
+    const news = ask ? await this.actOn(ask) : await describeSubtasks(job);
     // An answer may come with files.
-    const inputs = await fetchInputs(job);
-    await slot.begin(signal);
+    const { files } = await fetchInputs(job);
 
-    const remembers = this.agent !== undefined || (await this.summonAgent()).resumed;
-    this.permissions.granted = ask?.forAction && isApproved(job, ask) ? ask.note : undefined;
     signal.throwIfAborted();
-    Object.assign(entry, { ask: undefined, resting: false, subtasks: ask ? entry.subtasks : [] });
+    const unread = paragraphs(news, prompts.fileList("The task's files:", files), prompts.carryOn);
+    Object.assign(entry, {
+      ask: undefined,
+      resting: false,
+      due: true,
+      unread,
+      subtasks: ask ? entry.subtasks : [],
+    });
     job.save();
-    return remembers
-      ? paragraphs(news, prompts.fileList("The task's files:", inputs.files), prompts.carryOn)
-      : paragraphs(prompts.briefing(job, inputs), prompts.lostConversation, news, prompts.carryOn);
+    await job.worker.pause?.over(signal);
+    await slot.begin(signal);
   }
 
-  private async summonAgent(): Promise<Session> {
-    const { job, permissions } = this;
-    const profile = profiles[job.worker.config.agent];
+  /** Does the worker's own part of a decision, and gives the reply in words for the agent. */
+  private async actOn(ask: Ask): Promise<string> {
+    const { job } = this;
+    const { checkout } = job.entry;
+    const approved = isApproved(job, ask);
+    const reply = prompts.reply(job, ask);
+    this.permissions.granted = ask.forAction && approved ? ask.note : undefined;
+    if (ask.host) recordHost(job, ask.host, approved);
+    if (!ask.outside || !approved || !checkout) return reply;
+    // The command has a time-out of its own.
+    job.slot.end();
+    return paragraphs(reply, await runOutside(job, checkout, ask.outside));
+  }
+
+  /** The agent has not seen the task at this point, so the task cannot be what makes it fail. */
+  private async startAgent(): Promise<Session> {
+    const { job, approvals, permissions } = this;
     const onFinished = (): void => void setTimeout(() => job.halt(), closingTime).unref();
-    const peers = await delegates(job);
-    const tools = await serveTools(taskTools(job, { unreadNotes: permissions.notes, peers, onFinished }));
-    let session: Session;
-    try {
-      job.signal.throwIfAborted();
-      session = new Session(job, profile, profile.launch(this.setting), (call, turn) =>
-        permissions.answer(call, turn, session.canResume),
-      );
-    } catch (error) {
-      tools.close();
-      throw error;
-    }
-    this.agent = { session, tools };
-    await session.open(tools.address);
-    if (profile.loadsToolsLate)
-      await allow(
-        10 * SECOND,
-        tools.listed.then(() => sleep(SECOND / 2)),
-      );
-    return session;
+    const tools = taskTools(job, { unreadNotes: approvals.notes, peers: await delegates(job), onFinished });
+    job.signal.throwIfAborted();
+    job.entry.due = true;
+    this.agent = new AgentProcess(job);
+    return this.agent
+      .start(tools, approvals, (call, turn) => permissions.answer(call, turn))
+      .catch(blameWorker);
   }
 }
 

@@ -1,25 +1,37 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Task } from "../../client/index.ts";
-import { toolServerName } from "../agents/profile.ts";
+import { KiB } from "../../contract/limits.ts";
+import { type Launch, toolServerName } from "../agents/profile.ts";
+import { profiles } from "../agents/profiles.ts";
 import { isApproved } from "../approvals/asks.ts";
-import type { Sandbox } from "../config/choices.ts";
+import { opensByApproval, type SandboxMode } from "../config/choices.ts";
+import { hiddenPaths } from "../sandbox/visible.ts";
 import type { Ask } from "../state/journal.ts";
+import { readInside } from "../system/files.ts";
 import { fenced, paragraphs } from "../system/text.ts";
 import type { Inputs, Received } from "../tasks/inputs.ts";
 import type { Job } from "../tasks/job.ts";
 
 /** A longer result is left in its file, so that fifty of them do not fill the model's context. */
 const longestQuote = 4000;
+const longestInstructions = 256 * KiB;
 
-const bounds: Record<Sandbox, string> = {
-  "read-only": "You may read the workspace but change nothing. No approval can widen that.",
+const bounds: Record<SandboxMode, string | undefined> = {
+  auto: "You are in a sandbox. Edit, build, test and commit in the workspace as you see fit.",
+  "read-only":
+    "You are in a sandbox with no network. You may read the workspace but change nothing. No approval can widen that.",
   "workspace-write":
-    "You may change files in the workspace, and nothing outside it. No approval can widen that.",
+    "You are in a sandbox with no network. You may run commands and change files in the workspace, and " +
+    "nothing outside it. No approval can widen that.",
   ask:
-    "You may read the workspace. To change something or run a command, use your own tools, asking for " +
-    "escalated permission if they offer it: a person then decides on that one action.",
+    "You are in a sandbox, and may read the workspace. To change something or run a command, use your own " +
+    "tools, asking for escalated permission if they offer it: a person then decides on that one action.",
+  none: undefined,
 };
+
+const hosts =
+  "Your first connection to a host waits for a person's approval, so use the network only when the task " +
+  "needs it. You have none of the owner's credentials.";
 
 export const reminder =
   `You ended your turn without calling the ${toolServerName} tool finish, so the requester has nothing. ` +
@@ -27,20 +39,30 @@ export const reminder =
 
 export const carryOn = "Carry on with the task, and end it with finish.";
 
+export const afterPause = `You were interrupted, and can go on now. Check what is already done. ${carryOn}`;
+
 export const lostConversation =
-  "You began this task earlier and stopped to wait, but that conversation is lost. Check what is already " +
-  "done before you do anything. This is what you waited for:";
+  "You began this task earlier and had to stop, but that conversation is lost. Check what is already " +
+  "done before you do anything.";
 
 /** It never starts with the requester's text, which an agent would take for a command if it began with a slash. */
-export function briefing({ task, worker, entry, folder }: Job, inputs: Inputs, followed?: string): string {
+export async function briefing(
+  job: Job,
+  inputs: Inputs,
+  { loads }: Launch,
+  followed?: string,
+): Promise<string> {
+  const { task, worker, entry } = job;
   const { instructions, sandbox } = worker.config;
   return paragraphs(
     `You are working on a task from Intray. Nobody reads your messages: use the ${toolServerName} tools to ` +
       "report a milestone, ask a question or ask for approval, and always end by calling finish.",
     bounds[sandbox],
-    // Agents that are told to ignore a workspace's settings skip this file too.
-    existsSync(join(folder, "AGENTS.md")) && "Read the workspace's AGENTS.md for its conventions.",
-    entry.worktree && "You are in a git worktree of your own. Your changes go back as a diff; do not commit.",
+    opensByApproval(sandbox) && hosts,
+    entry.checkout &&
+      `You are in a clone of your own, on the branch ${entry.checkout.branch}. Stay on it. Your commits and ` +
+        "whatever you leave uncommitted go back to the owner. Files that git ignores do not: attach those with finish.",
+    await repositoryInstructions(job, loads),
     instructions && `Instructions from this worker's owner:\n\n${instructions}`,
     followed,
     `# ${task.title}`,
@@ -50,6 +72,25 @@ export function briefing({ task, worker, entry, folder }: Job, inputs: Inputs, f
       handover(`It depends on task ${received.taskId}, which completed.`, received),
     ),
   );
+}
+
+/** The agent's own kind of instruction file, or else another agent's, unless it loads the file by itself. */
+async function repositoryInstructions(
+  { entry, folder, worker }: Job,
+  loaded?: string,
+): Promise<string | undefined> {
+  const reach = { folder: entry.checkout?.root ?? folder, hidden: hiddenPaths(worker.config) };
+  const own = profiles[worker.config.agent].instructionFile;
+  for (const name of [own ?? "AGENTS.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"]) {
+    for (const place of [folder, reach.folder]) {
+      const text = await readInside(reach, join(place, name), longestInstructions);
+      if (text)
+        return name === loaded
+          ? undefined
+          : `The repository's ${name}, which you should follow:\n\n${fenced(text)}`;
+    }
+  }
+  return undefined;
 }
 
 /** For a follow-up whose conversation could not be resumed. */
@@ -105,12 +146,13 @@ export function reply(job: Job, ask: Ask): string {
   const approved = isApproved(job, ask);
   return paragraphs(
     approved ? "A person approved this, and only this:" : "A person declined this. Do not do it:",
-    fenced(ask.note),
+    fenced(ask.outside?.command ?? ask.note),
     approval?.note && `Their note:\n\n${fenced(approval.note)}`,
     approved && ask.forAction && "It has not been done yet. Make exactly the same tool call again.",
+    approved && ask.host && "Run again whatever was waiting for that host.",
   );
 }
 
-export function approvalNotes(notes: string[]): string {
-  return notes.map((note) => `A person wrote with their approval: ${JSON.stringify(note)}`).join("\n");
+export function decisionNotes(notes: string[]): string {
+  return notes.map((note) => `A person wrote with their decision: ${JSON.stringify(note)}`).join("\n");
 }

@@ -1,45 +1,74 @@
-import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
-import { SECOND } from "../../contract/limits.ts";
-import type { Launch, Profile } from "../agents/profiles.ts";
-import { programFor } from "../agents/program.ts";
-import { allow } from "../system/signals.ts";
+import { isObject } from "../../contract/json.ts";
+import { MINUTE, SECOND } from "../../contract/limits.ts";
+import type { Launch, Profile } from "../agents/profile.ts";
+import type { Turn } from "../approvals/approvals.ts";
+import type { Child } from "../system/processes.ts";
+import { describeExit } from "../system/run.ts";
+import { allow, unlessAborted } from "../system/signals.ts";
 import { keepTail, paragraphs } from "../system/text.ts";
 import type { Job } from "../tasks/job.ts";
+import { signedOut, Trouble, troubleIn, usageLimit } from "../trouble.ts";
+import { protocolLines } from "./agent-output.ts";
 import { type ToolCall, Transcript } from "./transcript.ts";
 
 export type Permission = "allow_once" | "reject_once" | "cancel";
 
-/** `turn` aborts when the turn that asked is over. */
-export type Permit = (call: ToolCall, turn: AbortSignal) => Promise<Permission>;
+export type Permit = (call: ToolCall, turn: Turn) => Promise<Permission>;
 
 type Opened = Pick<acp.NewSessionResponse, "modes" | "configOptions">;
 
-/** One process of an Agent Client Protocol agent, holding one conversation. */
+const longestOpening = 2 * MINUTE;
+/** How long an agent may stay silent after it has printed something like "Please sign in". */
+const silenceAfterComplaint = 5 * SECOND;
+/** How long an agent has to end a turn that was cancelled. */
+const longestCancellation = 10 * SECOND;
+
+/** The protocol's codes for a missing login and a used-up quota, and the HTTP statuses that Gemini CLI uses. */
+const troubleCodes = new Map([
+  [-32000, signedOut],
+  [401, signedOut],
+  [-32003, usageLimit],
+  [429, usageLimit],
+]);
+
+/** The protocol's side of one agent process, which holds one conversation. */
 export class Session {
   /** Whether the agent picked up the conversation that the journal names. */
   resumed = false;
-  private readonly child: ChildProcessWithoutNullStreams;
+  turn?: Turn & { transcript: Transcript };
   private readonly exited: Promise<string>;
   private readonly errors: () => string;
   private readonly agent: acp.ClientContext;
+  private readonly disconnect: () => void;
   private capabilities: acp.AgentCapabilities = {};
   private id?: string;
-  private turn?: { transcript: Transcript; over: AbortController };
+  /** What it printed that was no part of the protocol. */
+  private printed = "";
+  private silence?: NodeJS.Timeout;
+  private gaveUp?: Error;
 
   constructor(
     private readonly job: Job,
+    private readonly child: Child,
     private readonly profile: Profile,
-    private readonly launch: Launch,
+    readonly launch: Launch,
     private readonly permit: Permit,
   ) {
-    const child = job.family.start(programFor(job, launch));
-    this.child = child;
-    this.errors = keepTail(child.stderr);
+    this.errors = keepTail([child.stderr]);
+    // Once it has a session, an agent logs all sorts of things here that do not stop it.
+    child.stderr.on("data", (text: string) => this.id || this.watchForSilence(text));
+    const lines = protocolLines(child.stdout, {
+      onMessage: () => clearTimeout(this.silence),
+      onOtherText: (text) => {
+        this.printed = text;
+        this.watchForSilence(text);
+      },
+    });
     const stream = acp.ndJsonStream(
       Writable.toWeb(child.stdin),
-      Readable.toWeb(child.stdout) as ReadableStream,
+      Readable.toWeb(Readable.from(lines)) as ReadableStream,
     );
     const connection = acp
       .client({ name: "intray" })
@@ -47,14 +76,14 @@ export class Session {
       .onNotification("session/update", ({ params }) => this.turn?.transcript.add(params.update))
       .connect(stream);
     this.agent = connection.agent;
+    this.disconnect = () => connection.close();
     this.exited = new Promise((resolve) => {
       child.on("error", ({ message }) => resolve(`could not be started (${message})`));
-      child.on("exit", (status, signal) =>
-        resolve(signal ? `was ended by ${signal}` : `exited with status ${status}`),
-      );
+      child.on("exit", (status, signal) => resolve(describeExit(status, signal)));
     });
     // Something that the agent left behind may keep its output open.
-    void this.exited.then(() => allow(SECOND, connection.closed)).then(() => connection.close());
+    void this.exited.then(() => allow(SECOND, connection.closed)).then(this.disconnect);
+    job.lastWords = () => paragraphs(this.turn?.transcript.lastWords, this.printed);
   }
 
   get canResume(): boolean {
@@ -68,6 +97,11 @@ export class Session {
       mcpServers: [tools],
       _meta: this.launch.sessionMeta,
     } satisfies acp.NewSessionRequest;
+    const timer = setTimeout(() => {
+      this.giveUp(
+        new Error(paragraphs("The agent did not answer when it was started.", this.printed, this.errors())),
+      );
+    }, longestOpening);
     try {
       const { agentCapabilities } = await this.agent.request("initialize", {
         protocolVersion: acp.PROTOCOL_VERSION,
@@ -80,7 +114,9 @@ export class Session {
           opened = await this.agent.request(method, { ...request, sessionId: entry.sessionId });
           this.id = entry.sessionId;
           this.resumed = true;
-        } catch {
+        } catch (error) {
+          // A limit or a crash says nothing about the conversation, which the next try may still find.
+          if (!(error instanceof acp.RequestError) || troubleCodes.has(error.code)) throw error;
           worker.log(`The agent no longer has the conversation for ${entry.taskId}.`);
         }
       }
@@ -94,32 +130,56 @@ export class Session {
       await this.choose(opened ?? {}, "model", this.launch.model);
     } catch (error) {
       throw await this.explain(error);
+    } finally {
+      clearTimeout(timer);
     }
   }
 
-  /** Runs one turn, and gives the agent's last words. */
-  async prompt(text: string): Promise<string> {
+  /** Runs one turn. Even one that fails has a transcript. */
+  async prompt(text: string): Promise<{ transcript: Transcript; error?: Error }> {
     const { usage } = this.job.entry;
     const transcript = new Transcript(this.profile, usage);
     const over = new AbortController();
-    this.turn = { transcript, over };
+    let cancelling: NodeJS.Timeout | undefined;
+    const cancel = (): void => {
+      cancelling ??= setTimeout(
+        () => this.giveUp(new Error("The agent would not end its turn.")),
+        longestCancellation,
+      );
+      this.cancelTurn().catch(() => {});
+      over.abort();
+    };
+    this.turn = { transcript, over: over.signal, cancel: this.canResume ? cancel : undefined };
     try {
       const request = { sessionId: this.id as string, prompt: [{ type: "text" as const, text }] };
-      const reply = await this.agent.request("session/prompt", request);
+      const reply: acp.PromptResponse = await this.agent.request("session/prompt", request);
       usage.tokens += Number((reply as { usage?: { totalTokens: number } }).usage?.totalTokens) || 0;
+      transcript.stopReason = reply.stopReason;
+      if (!transcript.failed) return { transcript };
+      const { lastWords } = transcript;
+      return {
+        transcript,
+        error: troubleIn(lastWords) ?? new Error(paragraphs("The agent's model failed.", lastWords)),
+      };
     } catch (error) {
-      throw await this.explain(error, transcript.lastWords);
+      return { transcript, error: await this.explain(error, transcript.lastWords) };
     } finally {
+      clearTimeout(cancelling);
       this.turn = undefined;
       over.abort();
     }
-    if (transcript.failed) throw new Error(paragraphs("The agent's model failed.", transcript.lastWords));
-    return transcript.lastWords;
+  }
+
+  /** Stops waiting for the agent. Whatever it has been asked then fails with this error. */
+  giveUp(error: Error): void {
+    this.gaveUp ??= error;
+    this.disconnect();
   }
 
   /** Lets the agent save its conversation and stop its commands, then ends whatever is left. */
   async close(): Promise<void> {
     const { family } = this.job;
+    clearTimeout(this.silence);
     family.members();
     await allow(2 * SECOND, this.takeLeave());
     this.child.stdin.end();
@@ -134,10 +194,15 @@ export class Session {
       await this.agent.request("session/close", { sessionId: this.id });
   }
 
-  private async cancelTurn(): Promise<void> {
-    const { turn } = this;
-    await this.agent.notify("session/cancel", { sessionId: this.id as string });
-    turn?.over.abort();
+  private cancelTurn(): Promise<void> {
+    return this.agent.notify("session/cancel", { sessionId: this.id as string });
+  }
+
+  private watchForSilence(printed: string): void {
+    const trouble = troubleIn(printed.trim());
+    if (!trouble) return;
+    clearTimeout(this.silence);
+    this.silence = setTimeout(() => this.giveUp(trouble), silenceAfterComplaint);
   }
 
   private async answer({
@@ -145,9 +210,7 @@ export class Session {
     options,
   }: acp.RequestPermissionRequest): Promise<acp.RequestPermissionResponse> {
     const { turn } = this;
-    const permission =
-      turn && (await this.permit(await turn.transcript.complete(toolCall), turn.over.signal));
-    if (permission === "cancel" && !turn?.over.signal.aborted) await this.cancelTurn();
+    const permission = turn && (await this.permit(await turn.transcript.complete(toolCall), turn));
     // Chosen by kind, since ids differ between agents. An option that would last is never taken.
     const optionId = options.find(({ kind }) => kind === permission)?.optionId;
     return { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } };
@@ -172,19 +235,24 @@ export class Session {
   }
 
   private async explain(error: unknown, lastWords?: string): Promise<Error> {
-    const { message, data } = error as acp.RequestError;
-    let ending: string | undefined;
-    if (!(error instanceof acp.RequestError)) {
-      await allow(
-        SECOND,
-        this.exited.then((how) => {
-          ending = how;
-        }),
+    if (this.gaveUp) return this.gaveUp;
+    const { message } = error as Error;
+    if (error instanceof acp.RequestError) {
+      const { code, data } = error;
+      const said = paragraphs(message, lastWords !== message && lastWords, JSON.stringify(data ?? undefined));
+      const { errorKind, resetsAt } = isObject(data) ? data : {};
+      const reset = Date.parse(String(resetsAt)) || undefined;
+      const headline = errorKind === "rate_limit" ? usageLimit : troubleCodes.get(code);
+      if (headline) return new Trouble(paragraphs(headline, said), reset);
+      return (
+        troubleIn(paragraphs(message, JSON.stringify(data ?? undefined)), reset) ??
+        new Error(`The agent failed: ${said}`)
       );
     }
+    const ending = await unlessAborted(AbortSignal.timeout(SECOND), this.exited).catch(() => undefined);
     const headline = ending ? `The agent ${ending} before it finished.` : `The agent failed: ${message}`;
-    return new Error(
-      paragraphs(headline, lastWords, ending ? this.errors() : JSON.stringify(data ?? undefined)),
-    );
+    const output = paragraphs(this.printed, this.errors());
+    const excuse = this.turn?.transcript.usedTools ? undefined : troubleIn(paragraphs(lastWords, output));
+    return excuse ?? new Error(paragraphs(headline, lastWords, output));
   }
 }

@@ -1,14 +1,11 @@
-import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { createServer, type Socket } from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { createServer } from "node:net";
 import type { McpServerStdio } from "@agentclientprotocol/sdk";
 import { type CallToolResult, type Tool as Described, McpServer } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { z } from "zod";
 import { inputJsonSchema, parse } from "../../contract/parse.ts";
 import { toolServerName } from "../agents/profile.ts";
+import { listen, socketIn } from "../sandbox/proxy.ts";
 
 export interface Tool<Schema extends z.ZodObject = z.ZodObject> {
   description: string;
@@ -29,30 +26,18 @@ export interface ToolServer {
 const bridge = `const socket = require("net").connect(process.argv[1]);
 process.stdin.pipe(socket).on("close", () => process.exit()).pipe(process.stdout);`;
 
-/** Serves one task's tools on a socket in a private folder. There is no port, and no secret to leak. */
-export async function serveTools(tools: Record<string, Tool>): Promise<ToolServer> {
-  const folder = mkdtempSync(join(tmpdir(), "intray-"));
-  const path = join(folder, "tools");
-  const sockets = new Set<Socket>();
+/** Serves one task's tools on a socket that only its sandbox can see. There is no port, and no secret to leak. */
+export async function serveTools(tools: Record<string, Tool>, scratch: string): Promise<ToolServer> {
+  const path = socketIn(scratch);
   let onListed: () => void;
   const listed = new Promise<void>((resolve) => {
     onListed = resolve;
   });
   const server = createServer((socket) => {
-    sockets.add(socket.on("error", () => {}));
     serveStdio(() => offer(tools, onListed), { transport: new StdioServerTransport(socket, socket) });
   });
-  await once(server.listen(path), "listening");
-
-  return {
-    address: { name: toolServerName, command: process.execPath, args: ["-e", bridge, path], env: [] },
-    listed,
-    close() {
-      server.close();
-      for (const socket of sockets) socket.destroy();
-      rmSync(folder, { recursive: true, force: true });
-    },
-  };
+  const address = { name: toolServerName, command: process.execPath, args: ["-e", bridge, path], env: [] };
+  return { address, listed, close: await listen(server, path) };
 }
 
 function offer(tools: Record<string, Tool>, onListed: () => void): McpServer {

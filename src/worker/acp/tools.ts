@@ -3,11 +3,14 @@ import { z } from "zod";
 import * as field from "../../contract/fields.ts";
 import { limits } from "../../contract/limits.ts";
 import { putAsk } from "../approvals/asks.ts";
+import { longestCommand, proposeOutside } from "../approvals/outside.ts";
+import type { Checkout } from "../checkout/checkout.ts";
+import { opensByApproval } from "../config/choices.ts";
 import type { Job } from "../tasks/job.ts";
 import { mostFiles, stageFiles } from "../tasks/outputs.ts";
 import { createSubtask, type Peer } from "../tasks/subtasks.ts";
 import { Milestones } from "./milestones.ts";
-import { approvalNotes } from "./prompts.ts";
+import { decisionNotes } from "./prompts.ts";
 import type { Tool } from "./tool-server.ts";
 
 const note = field.bytes(limits.noteBytes);
@@ -16,7 +19,7 @@ const note = field.bytes(limits.noteBytes);
 const endYourTurn = "End your turn now and do nothing more. The reply will be your next message.";
 
 export interface ToolSetting {
-  /** Notes that came with approvals, and that the agent has not read. */
+  /** Notes that came with decisions, and that the agent has not read. */
   unreadNotes: string[];
   /** The peers that it may hand work to. */
   peers: Peer[];
@@ -25,7 +28,8 @@ export interface ToolSetting {
 
 /** All that an agent can do to its task. */
 export function taskTools(job: Job, { unreadNotes, peers, onFinished }: ToolSetting): Record<string, Tool> {
-  const { entry } = job;
+  const { entry, worker } = job;
+  const { checkout } = entry;
   const milestones = new Milestones(job);
   const oneAtATime = new Mutex();
   const tool = <Schema extends z.ZodObject>({ run, ...described }: Tool<Schema>): Tool<Schema> => ({
@@ -35,6 +39,7 @@ export function taskTools(job: Job, { unreadNotes, peers, onFinished }: ToolSett
         if (entry.outcome || job.signal.aborted) throw new Error("This task is over. End your turn.");
         if (entry.ask)
           throw new Error(`You have asked something, and have not had the reply. ${endYourTurn}`);
+        worker.pause?.noteProgress();
         return run(input);
       }),
   });
@@ -57,8 +62,27 @@ export function taskTools(job: Job, { unreadNotes, peers, onFinished }: ToolSett
     },
   });
 
+  const runOutside = (from: Checkout): Tool =>
+    tool({
+      description:
+        "Propose a shell command that needs the owner's credentials, such as `git push origin HEAD` or a " +
+        "deploy, then end your turn. Your work is committed first. If a person approves, the worker runs the " +
+        "command once, outside your sandbox, in a clean checkout of that commit, and you get its output.",
+      input: z.strictObject({
+        command: field
+          .bytes(longestCommand)
+          .refine((text) => !text.includes("\0"), "may not hold a NUL character")
+          .describe("The exact command. At most 4 KiB."),
+      }),
+      async run({ command }) {
+        await proposeOutside(job, from, command);
+        return `Asked; nothing has run yet. ${endYourTurn}`;
+      },
+    });
+
   return {
     ...(peers.length > 0 && { delegate }),
+    ...(checkout && opensByApproval(worker.config.sandbox) && { run_outside: runOutside(checkout) }),
 
     report_milestone: tool({
       description: "Tell the requester of a real step forward. Use it a few times at most.",
@@ -75,7 +99,7 @@ export function taskTools(job: Job, { unreadNotes, peers, onFinished }: ToolSett
     request_approval: tool({
       description:
         "Ask a person to approve a risky or irreversible step before you take it, then end your turn. " +
-        "An approval never widens your sandbox.",
+        "This approval does not widen your sandbox.",
       input: z.strictObject({ proposal: note.describe("Exactly what you would do. At most 16 KiB.") }),
       async run({ proposal }) {
         await putAsk(job, { action: "request_approval", note: proposal });
@@ -116,7 +140,7 @@ export function taskTools(job: Job, { unreadNotes, peers, onFinished }: ToolSett
       async run({ outcome, result, files = [] }) {
         if (unreadNotes.length > 0) {
           throw new Error(
-            `Not finished yet. ${approvalNotes(unreadNotes.splice(0))} Heed it, then call finish again.`,
+            `Not finished yet. ${decisionNotes(unreadNotes.splice(0))} Heed it, then call finish again.`,
           );
         }
         if (outcome === "completed" && entry.subtasks.length > 0) {

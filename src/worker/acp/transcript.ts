@@ -2,7 +2,7 @@ import { EventEmitter, once } from "node:events";
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { isObject } from "../../contract/json.ts";
 import { SECOND } from "../../contract/limits.ts";
-import type { Profile } from "../agents/profiles.ts";
+import type { Profile } from "../agents/profile.ts";
 import type { Usage } from "../state/journal.ts";
 import { allow } from "../system/signals.ts";
 import { tail } from "../system/text.ts";
@@ -12,6 +12,8 @@ export type ToolCall = ToolCallUpdate;
 /** What the worker needs to remember of one turn. */
 export class Transcript {
   failed = false;
+  usedTools = false;
+  stopReason?: string;
   private words = "";
   /** The message that `words` belongs to. A tool call ends one, for agents that do not number theirs. */
   private messageId: string | null | undefined;
@@ -40,6 +42,7 @@ export class Transcript {
       case "tool_call":
       case "tool_call_update": {
         const id = update.toolCallId;
+        this.usedTools = true;
         if (update.sessionUpdate === "tool_call") this.messageId = undefined;
         if (update.status === "completed" || update.status === "failed") this.calls.delete(id);
         else this.calls.set(id, merge(this.calls.get(id), update));
@@ -57,7 +60,8 @@ export class Transcript {
     if (this.profile.sendsDetailsLate && this.calls.get(id)?.status === "pending") {
       await allow(5 * SECOND, once(this.updates, `call ${id}`));
     }
-    return merge(this.calls.get(id), asked);
+    const call = merge(this.calls.get(id), asked);
+    return this.profile.readCall?.(call) ?? call;
   }
 }
 

@@ -1,66 +1,87 @@
-import { once } from "node:events";
-import { readFileSync, rmSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { readText } from "../../contract/json.ts";
-import { KiB, limits, SECOND } from "../../contract/limits.ts";
-import { ifPresent } from "../state/state.ts";
-import { allow, unlessAborted } from "../system/signals.ts";
+import { KiB, limits, MiB } from "../../contract/limits.ts";
+import { Approvals } from "../approvals/approvals.ts";
+import { networkFor } from "../approvals/hosts.ts";
+import { openInside } from "../system/files.ts";
+import type { Child } from "../system/processes.ts";
+import { runToEnd } from "../system/run.ts";
 import { keepTail, paragraphs, tail } from "../system/text.ts";
+import { startAgent } from "../tasks/bounds.ts";
 import { fetchInputs } from "../tasks/inputs.ts";
 import type { Job } from "../tasks/job.ts";
 import { stageFiles } from "../tasks/outputs.ts";
-import { programFor } from "./program.ts";
+import { Trouble, troubleIn } from "../trouble.ts";
+
+/** The status with which a program says "not now, try again later", from sysexits.h. */
+const temporaryFailure = 75;
 
 /** Runs a plain program: the request is its standard input, and its standard output is the result. */
 export async function runCommand(job: Job): Promise<void> {
-  const { entry, family, signal, task, worker } = job;
+  const { entry, task, worker } = job;
   await fetchInputs(job);
-  signal.throwIfAborted();
-  const attachList = `${worker.journal.outbox(entry)}.list`;
-  const child = family.start(
-    programFor(job, {
-      env: {
-        INTRAY_TASK_ID: task.task_id,
-        INTRAY_TASK_TITLE: task.title.replaceAll("\0", ""),
-        INTRAY_REQUESTER_ID: task.requester_id,
-        INTRAY_INSTRUCTIONS: worker.config.instructions,
-        INTRAY_INPUTS: worker.journal.inputs(entry),
-        INTRAY_ATTACH: attachList,
-      },
-    }),
-  );
+  const temporary = join(job.scratch, "tmp");
+  mkdirSync(temporary, { recursive: true });
+  const attachList = join(temporary, `attach-${randomUUID()}`);
+  const exited = new AbortController();
+  const approvals = new Approvals(job, () => ({ over: exited.signal }));
+  const env = {
+    INTRAY_TASK_ID: task.task_id,
+    INTRAY_TASK_TITLE: task.title.replaceAll("\0", ""),
+    INTRAY_REQUESTER_ID: task.requester_id,
+    INTRAY_INSTRUCTIONS: worker.config.instructions,
+    INTRAY_INPUTS: worker.journal.inputs(entry),
+    INTRAY_ATTACH: attachList,
+  };
+
+  let child: Child;
+  try {
+    entry.due = false;
+    job.save();
+    child = await startAgent(job, { env }, networkFor(job, approvals));
+  } catch (error) {
+    entry.due = true;
+    throw error;
+  }
   child.stdin.end(task.request);
-  const errors = keepTail(child.stderr);
+  const errors = keepTail([child.stderr]);
+  job.lastWords = errors;
   const chunks: Buffer[] = [];
   let size = 0;
   child.stdout.on("data", (chunk: Buffer) => {
     if (size <= limits.resultBytes) chunks.push(chunk);
     size += chunk.length;
   });
+  const { status, how } = await runToEnd(child, job.family, job.signal).finally(() => exited.abort());
 
-  try {
-    const closed = new Promise((resolve) => child.on("close", resolve));
-    const [status, killedBy] = await unlessAborted(signal, once(child, "exit"));
-    // Whatever it left running holds its output open.
-    await family.end();
-    await allow(5 * SECOND, closed);
-
-    const output = Buffer.concat(chunks);
-    if (status !== 0) {
-      const ending = killedBy ? `was ended by ${killedBy}` : `exited with status ${status}`;
-      throw new Error(paragraphs(`The command ${ending}.`, errors(), tail(output.toString().trim())));
-    }
-    if (size > limits.resultBytes) {
-      throw new Error(
-        `The command ran to its end but printed ${size} bytes, and a result holds ${limits.resultBytes / KiB} ` +
-          "KiB. Have it write a file, and name that file in $INTRAY_ATTACH.",
-      );
-    }
-    const result = readText(output, "The command's output");
-    if (!/\S/.test(result)) throw new Error(paragraphs("The command printed no result.", errors()));
-    const named = ifPresent(() => readText(readFileSync(attachList), "$INTRAY_ATTACH")) ?? "";
-    await stageFiles(job, named.split(/\r?\n/).filter(Boolean));
-    job.settle({ action: "complete", result });
-  } finally {
-    rmSync(attachList, { force: true });
+  const output = Buffer.concat(chunks);
+  if (status !== 0) {
+    const said = paragraphs(errors(), tail(output.toString().trim()));
+    const message = paragraphs(`The command ${how}.`, said, approvals.refusals.at(-1));
+    const trouble = status === temporaryFailure ? new Trouble(message) : said.length < 500 && troubleIn(said);
+    // Unless it asks for that, a command runs again only if it cannot have done anything outside its sandbox.
+    const wasShutIn = worker.sandbox.confines && !entry.hosts && !entry.ask;
+    entry.due = status === temporaryFailure ? !entry.ask : Boolean(trouble) && wasShutIn;
+    throw trouble || new Error(message);
   }
+  if (size > limits.resultBytes) {
+    throw new Error(
+      `The command ran to its end but printed ${size} bytes, and a result holds ${limits.resultBytes / KiB} ` +
+        "KiB. Have it write a file, and name that file in $INTRAY_ATTACH.",
+    );
+  }
+  const result = readText(output, "The command's output");
+  if (!/\S/.test(result)) throw new Error(paragraphs("The command printed no result.", errors()));
+  await stageFiles(job, existsSync(attachList) ? await namesIn(temporary, attachList) : []);
+  job.settle({ action: "complete", result });
+}
+
+async function namesIn(folder: string, list: string): Promise<string[]> {
+  const file = await openInside({ folder }, list, MiB).catch(({ message }) => {
+    throw new Error(`Cannot read $INTRAY_ATTACH: ${message}.`);
+  });
+  const bytes = await file.readFile().finally(() => file.close());
+  return readText(bytes, "$INTRAY_ATTACH").split(/\r?\n/).filter(Boolean);
 }

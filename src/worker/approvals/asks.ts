@@ -3,12 +3,15 @@ import type { Ask } from "../state/journal.ts";
 import type { Job } from "../tasks/job.ts";
 
 /** Puts a proposal or a question to the task. It is journalled first, so that a restart waits for the reply. */
-export async function putAsk(job: Job, ask: Omit<Ask, "after">): Promise<void> {
+export async function putAsk(job: Job, ask: Omit<Ask, "after">): Promise<Ask> {
+  job.signal.throwIfAborted();
   if (job.entry.ask) throw new Error("You are already waiting for a reply. End your turn now to get it.");
-  job.entry.ask = { ...ask, after: job.task.revision };
-  job.save();
+  const asked = { ...ask, after: job.task.revision };
+  job.worker.journal.save({ ...job.entry, ask: asked });
+  job.entry.ask = asked;
   try {
-    await send(job, job.entry.ask);
+    await send(job, asked);
+    return asked;
   } catch (error) {
     if (isRefusal(error)) closeAsk(job);
     throw error;

@@ -1,21 +1,32 @@
 import { resolve } from "node:path";
 import type { Diff } from "@agentclientprotocol/sdk";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { limits } from "../../contract/limits.ts";
+import { isObject } from "../../contract/json.ts";
+import { limits, MiB } from "../../contract/limits.ts";
 import type { ToolCall } from "../acp/transcript.ts";
+import { readInside } from "../system/files.ts";
 import { fenced, paragraphs } from "../system/text.ts";
-import { inputOf, pathsOf } from "./ceiling.ts";
 
 /**
  * A permission prompt as a person reads it: exactly what would happen, and none of the agent's own
  * account of it. The same action always gives the same text. Undefined if it cannot be shown whole.
  */
-export function proposalFor(call: ToolCall, folder: string): string | undefined {
-  const text = describe(call, folder);
+export async function proposalFor(call: ToolCall, folder: string): Promise<string | undefined> {
+  const text = await describe(call, folder);
   return text !== undefined && Buffer.byteLength(text) <= limits.noteBytes ? text : undefined;
 }
 
-function describe(call: ToolCall, folder: string): string | undefined {
+export function inputOf({ rawInput }: ToolCall): Record<string, unknown> {
+  return isObject(rawInput) ? rawInput : {};
+}
+
+function pathsOf(call: ToolCall): string[] {
+  const { path, filePath, file_path } = inputOf(call);
+  const named = [...(call.locations ?? []).map((location) => location.path), path, filePath, file_path];
+  return [...new Set(named.filter((name) => typeof name === "string"))];
+}
+
+async function describe(call: ToolCall, folder: string): Promise<string | undefined> {
   const { command, cwd, workdir, description, justification, timeout, ...rest } = inputOf(call);
   if (command !== undefined) {
     return paragraphs(
@@ -33,7 +44,10 @@ function describe(call: ToolCall, folder: string): string | undefined {
   );
   const alsoTouched = others.length > 0 && `It touches:\n\n${fenced(others.join("\n"))}`;
   if (diffs.length > 0) {
-    const patches = diffs.map(toPatch);
+    const everywhere = Boolean(rest.replace_all ?? rest.replaceAll);
+    const patches = (await Promise.all(diffs.map((diff) => inWholeFile(diff, folder, everywhere)))).map(
+      toPatch,
+    );
     if (patches.includes(undefined)) return undefined;
     return paragraphs(
       "Make this change once:",
@@ -47,6 +61,20 @@ function describe(call: ToolCall, folder: string): string | undefined {
     asJson({ tool: name ?? title, kind, arguments: rawInput }),
     alsoTouched,
   );
+}
+
+/** Some agents send only the fragment that they replace, whose lines would be counted from 1. */
+async function inWholeFile(diff: Diff, folder: string, everywhere: boolean): Promise<Diff> {
+  const { path, oldText: fragment, newText } = diff;
+  const whole = await readInside({ folder }, path, 16 * MiB);
+  if (whole === undefined) return diff;
+  // A file that is written anew replaces all that it held.
+  if (typeof fragment !== "string") return { path, oldText: whole, newText };
+  if (!fragment || !whole.includes(fragment)) return diff;
+  const replaced = everywhere
+    ? whole.replaceAll(fragment, () => newText)
+    : whole.replace(fragment, () => newText);
+  return { path, oldText: whole, newText: replaced };
 }
 
 function toPatch({ path, oldText, newText }: Diff): string | undefined {

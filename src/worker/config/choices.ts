@@ -2,6 +2,11 @@ export const agentNames = ["codex", "opencode", "claude", "gemini", "acp", "comm
 
 export type AgentName = (typeof agentNames)[number];
 
-export const sandboxes = ["read-only", "workspace-write", "ask"] as const;
+export const sandboxModes = ["auto", "read-only", "workspace-write", "ask", "none"] as const;
 
-export type Sandbox = (typeof sandboxes)[number];
+export type SandboxMode = (typeof sandboxModes)[number];
+
+/** Whether a person can approve another host, or a command outside the sandbox. */
+export function opensByApproval(mode: SandboxMode): boolean {
+  return mode === "auto" || mode === "ask";
+}

@@ -7,14 +7,25 @@ import { IntrayError } from "../../contract/errors.ts";
 import * as field from "../../contract/fields.ts";
 import { isObject, readJson } from "../../contract/json.ts";
 import { limits, SECOND } from "../../contract/limits.ts";
+import { isLoopback } from "../../contract/loopback.ts";
 import { parse } from "../../contract/parse.ts";
 import { serverSecrets } from "../local-secrets.ts";
 import { isInside, realPath } from "../system/paths.ts";
-import { agentNames, sandboxes } from "./choices.ts";
+import { agentNames, type SandboxMode, sandboxModes } from "./choices.ts";
 
 const path = z.string().trim().min(1);
 const word = z.string().trim().toLowerCase();
 const peers = z.array(field.id).max(100);
+const host = word
+  .regex(
+    /^((\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(:[1-9]\d{0,4})?$/,
+    "must be a host such as example.com, *.example.com or localhost:5432, with no scheme or path",
+  )
+  .refine((name) => !isLoopback(name), "must name a port of this machine, as in localhost:5432");
+const variable = z
+  .string()
+  .trim()
+  .regex(/^[A-Za-z_]\w*$/, "must be the name of an environment variable");
 
 const workerFile = z.strictObject({
   mailboxConfig: path,
@@ -23,7 +34,11 @@ const workerFile = z.strictObject({
   allowedPeers: peers.min(1),
   instructions: field.bytes(limits.requestBytes).optional(),
   model: z.string().trim().optional(),
-  sandbox: word.pipe(z.enum(sandboxes)).default("read-only"),
+  sandbox: word.pipe(z.enum(sandboxModes)).optional(),
+  allowHosts: z.array(host).default([]),
+  allowRead: z.array(path).default([]),
+  passEnv: z.array(variable).default([]),
+  setup: z.string().trim().optional(),
   timeoutSeconds: z
     .number()
     .positive()
@@ -47,6 +62,7 @@ export type WorkerFile = z.input<typeof workerFile>;
 export interface Config extends z.output<typeof workerFile> {
   file: string;
   stateDir: string;
+  sandbox: SandboxMode;
 }
 
 export function readConfig(file: string): Config {
@@ -65,8 +81,16 @@ export function toConfig(written: unknown, file: string): Config {
   if (!executable && (agent === "command" || agent === "acp")) {
     throw mistake(file, `executable is required when agent is "${agent}". Name the program to run.`);
   }
+  if (agent === "command" && settings.sandbox === "ask") {
+    throw mistake(
+      file,
+      'a plain command cannot ask before it acts, so sandbox cannot be "ask". Choose "auto", ' +
+        '"workspace-write" or "read-only", or remove sandbox to run it unconfined.',
+    );
+  }
   return {
     ...settings,
+    sandbox: settings.sandbox ?? (agent === "command" ? "none" : "read-only"),
     file: resolve(file),
     mailboxConfig: locate(settings.mailboxConfig),
     workspace: realPath(locate(settings.workspace)),
@@ -74,6 +98,7 @@ export function toConfig(written: unknown, file: string): Config {
     // A bare name is looked up on PATH, as a shell would. Links stay, since a program may go by its name.
     executable: executable?.includes("/") ? locate(executable) : executable,
     hide: settings.hide.map(locate),
+    allowRead: settings.allowRead.map(locate),
   };
 }
 
@@ -81,15 +106,18 @@ export function readCredential({ mailboxConfig }: Pick<Config, "mailboxConfig">)
   return toCredential(readSettings(mailboxConfig), mailboxConfig);
 }
 
-export function checkWorkspace({ file, workspace, agent, sandbox, mailboxConfig, stateDir }: Config): void {
+export function checkWorkspace({ file, workspace }: Config): void {
   if (!statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
     throw mistake(file, `the workspace ${workspace} is not a folder. Create it, or name another.`);
   }
-  // Denying these is not enough, since an agent could move the folder that holds them and make its own.
+}
+
+/** Hiding these files is not enough, since an agent could move the folder that holds them and make its own. */
+export function checkOwnFilesAreElsewhere({ file, workspace, mailboxConfig, stateDir }: Config): void {
   const own = [file, mailboxConfig, stateDir, ...serverSecrets()].find((path) =>
     isInside(workspace, realPath(path)),
   );
-  if (own && sandbox === "workspace-write" && agent !== "command") {
+  if (own) {
     throw mistake(file, `${own} is inside the workspace, where the agent could replace it. Move it out.`);
   }
 }
@@ -98,7 +126,7 @@ export function mistake(file: string, problem: string): IntrayError {
   return new IntrayError("invalid_argument", `${file}: ${problem}`);
 }
 
-function readSettings(file: string): unknown {
+export function readSettings(file: string): unknown {
   if (statSync(file, { throwIfNoEntry: false })?.isFile()) return readJson(readFileSync(file), file);
   throw mistake(file, "there is no such file. Check the path, or run `intray worker setup`.");
 }

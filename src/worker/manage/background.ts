@@ -5,8 +5,8 @@ import { createClient, IntrayError } from "../../client/index.ts";
 import { MiB, SECOND } from "../../contract/limits.ts";
 import { type Config, readCredential } from "../config/config.ts";
 import { isRefusal } from "../connection.ts";
+import { checkRunnable } from "../readiness.ts";
 import { createState, stateIn } from "../state/state.ts";
-import { checkRunnable } from "../worker.ts";
 import { findRunning } from "./presence.ts";
 
 const largestLog = 5 * MiB;

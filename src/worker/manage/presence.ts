@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { IntrayError } from "../../contract/errors.ts";
+import type { Paused } from "../pause.ts";
 import { readRecords, type State, writeRecord } from "../state/state.ts";
 import { listProcesses } from "../system/process-table.ts";
 
@@ -11,6 +12,7 @@ export interface Presence {
   started_at: string;
   /** Why it cannot reach the server, while it cannot. */
   problem?: string;
+  paused?: Paused;
 }
 
 export function findRunning(state: State): Presence[] {
@@ -20,7 +22,7 @@ export function findRunning(state: State): Presence[] {
 }
 
 export interface Announcement {
-  report(problem: string | undefined): void;
+  report(news: Pick<Presence, "problem" | "paused">): void;
   withdraw(): void;
 }
 
@@ -30,10 +32,17 @@ export function announce(state: State): Announcement {
   const fileOf = (id: number): string => join(state.running, `${id}.json`);
   const began = listProcesses().find((one) => one.pid === pid)?.began;
   const started_at = new Date().toISOString();
-  const report = (problem?: string): void => writeRecord(fileOf(pid), { pid, began, started_at, problem });
+  const presence = { pid, began, started_at };
+  const report: Announcement["report"] = (news) => {
+    try {
+      writeRecord(fileOf(pid), Object.assign(presence, news));
+    } catch {
+      // The disk may be full, which is no reason to stop. The log has the same news.
+    }
+  };
   const withdraw = (id = pid): void => rmSync(fileOf(id), { force: true });
 
-  report();
+  writeRecord(fileOf(pid), presence);
   const rival = findRunning(state).find((other) => other.pid !== pid);
   if (rival) {
     withdraw();

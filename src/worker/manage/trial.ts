@@ -2,7 +2,7 @@ import { createClient, type Task } from "../../client/index.ts";
 import { type Config, readCredential } from "../config/config.ts";
 import { newEntry } from "../state/journal.ts";
 import { Job } from "../tasks/job.ts";
-import { runNew } from "../tasks/run-job.ts";
+import { runJob } from "../tasks/run-job.ts";
 import { withWorker } from "../worker.ts";
 
 const trial = {
@@ -17,9 +17,10 @@ export async function runTrial(config: Config, signal: AbortSignal): Promise<Tas
   const settings: Config = {
     ...config,
     allowedPeers: [me],
-    sandbox: "read-only",
+    sandbox: config.sandbox === "none" ? "none" : "read-only",
+    setup: undefined,
     delegateTo: [],
-    worktrees: false,
+    worktrees: config.sandbox === "none" ? config.worktrees : false,
     timeoutSeconds: Math.min(config.timeoutSeconds, 300),
   };
   return withWorker(settings, { signal, log() {} }, async (worker) => {
@@ -30,12 +31,12 @@ export async function runTrial(config: Config, signal: AbortSignal): Promise<Tas
       action: "start",
       lease_seconds: config.leaseSeconds,
     });
-    const job = new Job(worker, newEntry(task), task);
+    const job = new Job({ ...worker, pause: undefined }, newEntry(task), task);
     // Nobody is there to reply.
     job.assignment.on("change", () => {
       if (job.task.status.startsWith("awaiting_")) job.fail(new Error(`The agent asked: ${job.task.note}`));
     });
-    await runNew(job, () => {});
+    await runJob(job);
     return job.task;
   });
 }

@@ -6,8 +6,9 @@ import type { Entry } from "./journal.ts";
 import { readRecord, readRecords, type State, writeRecord } from "./state.ts";
 
 /** Where a finished task left off, for its follow-up. */
-export interface Conversation extends Pick<Entry, "taskId" | "sessionId" | "worktree" | "usage"> {
+export interface Conversation extends Pick<Entry, "taskId" | "sessionId" | "place" | "usage"> {
   requesterId: string;
+  commits?: Entry["buildsOn"];
   /** The settings that it was held under. Under others it cannot go on. */
   setting: string;
   endedAt: number;
@@ -19,16 +20,32 @@ export class Conversations {
   constructor(
     private readonly state: State,
     { agent, workspace }: Config,
-    worktrees: boolean,
+    usesCheckouts: boolean,
   ) {
-    this.setting = JSON.stringify([agent, workspace, worktrees]);
+    this.setting = JSON.stringify([agent, workspace, usesCheckouts]);
   }
 
-  remember({ taskId, sessionId, worktree, usage }: Entry, requesterId: string): void {
-    if (!sessionId && !worktree) return;
-    const { setting } = this;
-    const conversation = { taskId, sessionId, worktree, usage, requesterId, setting, endedAt: Date.now() };
-    writeRecord(this.fileOf(taskId), conversation satisfies Conversation);
+  list(): Conversation[] {
+    return readRecords(this.state.conversations);
+  }
+
+  save(conversation: Conversation): void {
+    writeRecord(this.fileOf(conversation.taskId), conversation);
+  }
+
+  remember({ taskId, sessionId, place, checkout, usage }: Entry, requesterId: string): void {
+    const commits = checkout?.end ? { origin: checkout.origin, end: checkout.end } : undefined;
+    if (!sessionId && !commits) return;
+    this.save({
+      taskId,
+      sessionId,
+      place,
+      commits,
+      usage,
+      requesterId,
+      setting: this.setting,
+      endedAt: Date.now(),
+    });
   }
 
   /** A conversation holds all that its requester said, so it goes to nobody else, and to one task only. */
@@ -40,7 +57,7 @@ export class Conversations {
   }
 
   forgetOld(): void {
-    for (const conversation of readRecords<Conversation>(this.state.conversations)) {
+    for (const conversation of this.list()) {
       if (!isFresh(conversation)) rmSync(this.fileOf(conversation.taskId));
     }
   }

@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Task } from "../../client/index.ts";
-import { sync } from "../../disk.ts";
-import type { Worktree } from "../checkout/worktree.ts";
+import type { Checkout } from "../checkout/checkout.ts";
 import { readRecords, type State, writeRecord } from "./state.ts";
 
 export type Outcome = { action: "complete"; result: string } | { action: "fail" | "cancelled"; note: string };
@@ -17,6 +16,19 @@ export interface Ask {
   after: number;
   /** It came from the agent's own permission prompt, so an approval allows that one action. */
   forAction?: true;
+  /** An approval opens this host for the rest of the task. */
+  host?: string;
+  /** An approval has the worker run this command. */
+  outside?: OutsideStep;
+}
+
+export interface OutsideStep {
+  command: string;
+  commit: string;
+  /** Set just before the command starts, so that it can never start again. */
+  started?: true;
+  /** What came of it, in words for the agent. */
+  report?: string;
 }
 
 export interface Usage {
@@ -35,32 +47,52 @@ export interface Entry {
   claimKey?: string;
   /** Marks the agent's processes, so that they can be found even after the worker was killed. */
   mark: string;
-  worktree?: Worktree;
+  /** The folder of the agent's home and checkout. A follow-up inherits it, since agents file conversations by path. */
+  place: string;
+  /** For a follow-up: the owner's commit that the earlier task began from, and the commit that it ended on. */
+  buildsOn?: { origin: string; end: string };
+  checkout?: Checkout;
   sessionId?: string;
   spentMs: number;
   usage: Usage;
   ask?: Ask;
+  /** The hosts that a person has decided on, and whether each was approved. */
+  hosts?: Record<string, boolean>;
   /** Subtasks whose outcomes the agent has not been given yet. */
   subtasks: string[];
-  /** The agent is between turns. */
+  /** The agent is between turns, waiting for a reply or for subtasks. */
   resting?: boolean;
+  /** The agent's next turn has not begun, so starting it repeats nothing. */
+  due?: boolean;
+  /** The agent has acted on the task, and so need not be given it again while it remembers. */
+  briefed?: boolean;
+  /** News for the agent, until it has acted on it. */
+  unread?: string;
   outcome?: Outcome;
 }
 
-/** Work that the server would not take, left for a person. */
-export interface Kept {
-  task_id: string;
-  title: string;
-  reason: string;
-  folder: string;
+export function nameOf({ taskId, attempt }: Pick<Entry, "taskId" | "attempt">): string {
+  return `${taskId}-${attempt}`;
 }
 
 export function newEntry({ task_id: taskId, attempt, title }: Task, claimKey?: string): Entry {
   const usage = { tokens: 0, earlierCost: 0 };
-  return { taskId, attempt, title, claimKey, mark: randomUUID(), spentMs: 0, usage, subtasks: [] };
+  const place = nameOf({ taskId, attempt });
+  return {
+    taskId,
+    attempt,
+    title,
+    claimKey,
+    mark: randomUUID(),
+    place,
+    spentMs: 0,
+    usage,
+    subtasks: [],
+    due: true,
+  };
 }
 
-/** Whether the agent stopped at a point from which it can go on without doing anything twice. */
+/** Whether the agent is waiting for a reply or for subtasks. */
 export function isWaiting({ ask, resting, subtasks }: Entry): boolean {
   return ask !== undefined || (resting === true && subtasks.length > 0);
 }
@@ -91,28 +123,7 @@ export class Journal {
     }
   }
 
-  /** Sets aside what is left in the outbox, and the result if there is one. Gives the folder. */
-  keep(entry: Entry, reason: string, result?: string): string {
-    const folder = this.path("kept", entry);
-    mkdirSync(folder, { recursive: true });
-    if (result) writeFileSync(join(folder, "result.txt"), result, { flush: true });
-    if (existsSync(this.outbox(entry))) renameSync(this.outbox(entry), join(folder, "files"));
-    sync(folder);
-    writeRecord(`${folder}.json`, {
-      task_id: entry.taskId,
-      title: entry.title,
-      reason,
-      folder,
-    } satisfies Kept);
-    return folder;
-  }
-
-  /** A person dismisses one by deleting its folder. */
-  kept(): Kept[] {
-    return readRecords<Kept>(this.state.kept).filter(({ folder }) => existsSync(folder));
-  }
-
-  private path(folder: keyof State, { taskId, attempt }: Entry, extension = ""): string {
-    return join(this.state[folder], `${taskId}-${attempt}${extension}`);
+  private path(folder: keyof State, entry: Entry, extension = ""): string {
+    return join(this.state[folder], nameOf(entry) + extension);
   }
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { readJson } from "../../contract/json.ts";
 import { replaceFile } from "../../disk.ts";
 
-/** What the worker keeps in `stateDir`. Agents are denied `private`, and need the rest. */
+/** What the worker keeps in `stateDir`. An agent sees only its own task's folders in `tasks` and `inputs`. */
 export type State = ReturnType<typeof stateIn>;
 
 export function stateIn(root: string): Record<keyof typeof layout, string> {
@@ -13,12 +13,15 @@ export function stateIn(root: string): Record<keyof typeof layout, string> {
 
 const layout = {
   inputs: "inputs",
-  worktrees: "worktrees",
+  tasks: "tasks",
   private: "private",
   journal: "private/journal",
   outbox: "private/outbox",
   kept: "private/kept",
   conversations: "private/conversations",
+  dependencies: "private/dependencies",
+  outside: "private/outside",
+  login: "private/login",
   running: "private/running",
   claimKey: "private/claim.json",
   log: "private/worker.log",
@@ -29,7 +32,7 @@ export function createState(root: string): State {
   const { claimKey, log, ...folders } = state;
   for (const folder of Object.values(folders)) mkdirSync(folder, { recursive: true, mode: 0o700 });
   // The folder may sit in a repository, and tasks' text does not belong in its commits.
-  for (const folder of [state.inputs, state.worktrees, state.private]) {
+  for (const folder of [state.inputs, state.tasks, state.private]) {
     writeFileSync(join(folder, ".gitignore"), "*\n");
   }
   return state;

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 
 /** Where a path really leads, even if it does not exist yet or is a link to something that does not. */
@@ -22,13 +22,6 @@ export function realPathFrom(folder: string, path: string): string {
 /** A folder counts as inside itself. */
 export function isInside(folder: string, path: string): boolean {
   return relative(folder, path).split(sep)[0] !== "..";
-}
-
-/** The paths that cover `path`, apart from any of the `spared` folders that are inside it. */
-export function allBut(spared: string[], path: string): string[] {
-  if (spared.includes(path)) return [];
-  if (!spared.some((folder) => isInside(path, folder)) || !existsSync(path)) return [path];
-  return readdirSync(path).flatMap((name) => allBut(spared, join(path, name)));
 }
 
 export function withAncestors(path: string): string[] {

@@ -1,4 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../contract/limits.ts";
 import { listProcesses, type Process } from "./process-table.ts";
@@ -10,15 +11,17 @@ export interface Program {
   env: NodeJS.ProcessEnv;
 }
 
+export type Child = ChildProcessWithoutNullStreams;
+
 const politeFor = 2 * SECOND;
 const giveUpAfter = 15 * SECOND;
 
-/** The worker's environment without Intray's own settings and without anything that holds the token. */
-export function environmentWithout(token: string): NodeJS.ProcessEnv {
-  const variables = Object.entries(process.env);
-  return Object.fromEntries(
-    variables.filter(([name, value]) => !name.startsWith("INTRAY_") && !value?.includes(token)),
-  );
+/** Starts a program in a process group of its own. */
+export function spawnProgram({ executable, args, cwd, env }: Program): Child {
+  const child = spawn(executable, args, { cwd, env, detached: true });
+  // A program need not read its input.
+  child.stdin.on("error", () => {});
+  return child;
 }
 
 /**
@@ -31,11 +34,14 @@ export class ProcessFamily {
 
   constructor(private readonly mark: string) {}
 
-  start({ executable, args, cwd, env }: Program): ChildProcessWithoutNullStreams {
-    const child = spawn(executable, args, { cwd, env: { ...env, INTRAY_RUN: this.mark }, detached: true });
+  /** A family within this one, which can be ended by itself. */
+  branch(): ProcessFamily {
+    return new ProcessFamily(`${this.mark}/${randomUUID()}`);
+  }
+
+  start(program: Program): Child {
+    const child = spawnProgram({ ...program, env: { ...program.env, INTRAY_RUN: this.mark } });
     this.group = child.pid;
-    // A program need not read its input.
-    child.stdin.on("error", () => {});
     return child;
   }
 

@@ -2,12 +2,14 @@ import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Mutex } from "async-mutex";
-import { type AgentClient, type CallOptions, isFinished, type Task } from "../../client/index.ts";
+import { isFinished, type Task } from "../../client/index.ts";
 import type { Arguments } from "../../contract/catalogue.ts";
 import { limits, SECOND } from "../../contract/limits.ts";
-import { type Connection, isRefusal } from "../connection.ts";
+import { type Connection, isRefusal, type Send } from "../connection.ts";
 
 export type Update = Omit<Arguments<"update_task">, "task_id" | "revision" | "request_key" | "attempt">;
+
+const sideStepRounds = 3;
 
 /** The worker's hold on one attempt at a task: it follows the task, renews the lease and writes to it. */
 export class Assignment extends EventEmitter<{ change: [] }> {
@@ -47,8 +49,24 @@ export class Assignment extends EventEmitter<{ change: [] }> {
     return this.released.signal.aborted;
   }
 
-  call<Reply>(send: (client: AgentClient, options: CallOptions) => Promise<Reply>): Promise<Reply> {
+  call<Reply>(send: Send<Reply>): Promise<Reply> {
     return this.connection.call(this.released.signal, send);
+  }
+
+  /**
+   * For a call that the task can do without, such as an upload. It outlasts an outage like any other, but
+   * is given up if it keeps failing while the server answers other calls.
+   */
+  async sideStep<Reply>(send: Send<Reply>): Promise<Reply> {
+    for (let round = 1; ; round++) {
+      try {
+        return await this.connection.call(this.released.signal, send, 1);
+      } catch (error) {
+        if (!isRefusal(error, "unavailable", "rate_limited", "internal") || round === sideStepRounds)
+          throw error;
+        await this.read();
+      }
+    }
   }
 
   async until(holds: (task: Task) => boolean, signal: AbortSignal): Promise<void> {

@@ -1,8 +1,12 @@
+import { mkdirSync, realpathSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { Task } from "../../client/index.ts";
 import { DAY, SECOND } from "../../contract/limits.ts";
-import type { Entry, Outcome } from "../state/journal.ts";
+import { type Entry, isWaiting, type Outcome } from "../state/journal.ts";
 import { ProcessFamily } from "../system/processes.ts";
 import { onAbort } from "../system/signals.ts";
+import { paragraphs } from "../system/text.ts";
 import type { Worker } from "../worker.ts";
 import { Assignment } from "./assignment.ts";
 import { RunSlot } from "./run-slot.ts";
@@ -13,6 +17,11 @@ export const cancelled: Outcome = {
   note: "The agent was stopped and its processes are gone.",
 };
 
+/** A task's temporary files and sockets. It is outside the state folder, whose paths are too long for sockets. */
+export function scratchFolderOf({ mark }: Entry): string {
+  return join(realpathSync(tmpdir()), `intray-${mark.slice(-12)}`);
+}
+
 /** One attempt at one task, with everything that a driver needs to run an agent on it. */
 export class Job {
   readonly assignment: Assignment;
@@ -20,9 +29,12 @@ export class Job {
   readonly slot: RunSlot;
   /** The outcome that the reason for halting calls for, if it calls for one. */
   haltedWith?: Outcome;
+  /** What the agent or the command has said last. It is all the explanation that a time-out has. */
+  lastWords = (): string => "";
   private readonly halting = new AbortController();
   private readonly stopListening: () => void;
   private deadline?: NodeJS.Timeout;
+  private scratchFolder?: string;
 
   constructor(
     readonly worker: Worker,
@@ -32,12 +44,10 @@ export class Job {
     const { timeoutSeconds } = worker.config;
     this.assignment = new Assignment(worker.connection, task, entry.attempt);
     this.family = new ProcessFamily(entry.mark);
-    this.slot = new RunSlot(worker.slots, entry, timeoutSeconds * SECOND, () =>
-      this.halt({
-        action: "fail",
-        note: `The agent was stopped at the worker's time-out of ${timeoutSeconds} s.`,
-      }),
-    );
+    this.slot = new RunSlot(worker.slots, entry, timeoutSeconds * SECOND, () => {
+      const heading = `The agent was stopped at the worker's time-out of ${timeoutSeconds} s.`;
+      this.fail(new Error(paragraphs(heading, this.lastWords())));
+    });
     this.stopListening = onAbort(worker.stopping, () => this.halt());
     this.assignment.on("change", () => this.review());
     this.review();
@@ -49,7 +59,21 @@ export class Job {
 
   /** Where the agent works. */
   get folder(): string {
-    return this.entry.worktree?.folder ?? this.worker.config.workspace;
+    return this.entry.checkout?.folder ?? this.worker.config.workspace;
+  }
+
+  /** The agent's private home. */
+  get home(): string {
+    return join(this.worker.state.tasks, this.entry.place, "home");
+  }
+
+  get scratch(): string {
+    if (!this.scratchFolder) {
+      // This fails if the folder exists, so nobody else can have made it.
+      mkdirSync(scratchFolderOf(this.entry), { mode: 0o700 });
+      this.scratchFolder = scratchFolderOf(this.entry);
+    }
+    return this.scratchFolder;
   }
 
   /** Aborts when the agent has to stop. */
@@ -57,15 +81,30 @@ export class Job {
     return this.halting.signal;
   }
 
+  /** Whether the work stopped at a point from which it can go on without doing anything twice. */
+  get canGoOn(): boolean {
+    const { entry, worker } = this;
+    return !entry.outcome && (entry.due === true || (worker.config.agent !== "command" && isWaiting(entry)));
+  }
+
   save(): void {
     // A straggling tool call must not bring back an entry that was cleared away.
     if (!this.assignment.isReleased) this.worker.journal.save(this.entry);
   }
 
-  /** The first outcome stands. It is on disk before anything else is done about it. */
+  /** For when a full disk must not stop what comes next, such as delivering a result. */
+  saveIfPossible(): void {
+    try {
+      this.save();
+    } catch (error) {
+      this.worker.log(`Could not write the journal for ${this.entry.taskId}: ${(error as Error).message}`);
+    }
+  }
+
+  /** The first outcome stands. It is written to disk before anything else is done about it. */
   settle(outcome: Outcome): void {
     this.entry.outcome ??= outcome;
-    this.save();
+    this.saveIfPossible();
   }
 
   halt(outcome?: Outcome): void {
@@ -74,8 +113,9 @@ export class Job {
     this.halting.abort();
   }
 
-  /** An error that comes after a halt is only its echo, and changes nothing. */
+  /** An error that comes after a halt or an outcome is only its echo, and changes nothing. */
   fail(error: unknown): void {
+    if (!this.signal.aborted && !this.entry.outcome) this.worker.pause?.noteFailure(error as Error);
     this.halt({ action: "fail", note: (error as Error).message });
   }
 

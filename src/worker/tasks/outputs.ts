@@ -1,13 +1,13 @@
 import { hash } from "node:crypto";
-import { constants, mkdirSync, openAsBlob, readdirSync, rmSync, statSync } from "node:fs";
-import { open } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { mkdirSync, openAsBlob, readdirSync, rmSync } from "node:fs";
+import { basename, isAbsolute, join, sep } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { limits, MiB } from "../../contract/limits.ts";
+import { limits } from "../../contract/limits.ts";
 import { streamTo, sync } from "../../disk.ts";
 import { isRefusal } from "../connection.ts";
+import { hiddenPaths } from "../sandbox/visible.ts";
 import { ifPresent } from "../state/state.ts";
-import { isInside, realPathFrom } from "../system/paths.ts";
+import { openInside } from "../system/files.ts";
 import type { Job } from "./job.ts";
 
 export const patchName = "changes.patch";
@@ -20,7 +20,7 @@ export async function stageFiles(job: Job, paths: string[]): Promise<void> {
   if (paths.length > mostFiles)
     throw new Error(`At most ${mostFiles} files can be attached. Put them in an archive.`);
   const outbox = job.worker.journal.outbox(job.entry);
-  const names = new Set(job.entry.worktree ? [patchName] : []);
+  const names = new Set(job.entry.checkout ? [patchName] : []);
   mkdirSync(outbox, { recursive: true });
   for (const path of new Set(paths)) {
     try {
@@ -37,22 +37,10 @@ export async function stageFiles(job: Job, paths: string[]): Promise<void> {
   sync(outbox);
 }
 
-async function copyOut({ folder, worker }: Job, path: string, target: string): Promise<void> {
-  const locate = (): string => {
-    const real = realPathFrom(folder, path);
-    if (!isInside(folder, real)) throw new Error("it is outside the workspace");
-    if (worker.hidden().some((hidden) => isInside(hidden, real)))
-      throw new Error("it is one of the worker's own files");
-    return real;
-  };
-  // Opening a named pipe would otherwise wait for a writer.
-  const file = await open(locate(), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+async function copyOut({ entry, folder, worker }: Job, path: string, target: string): Promise<void> {
+  const reach = { folder: entry.checkout?.root ?? folder, hidden: hiddenPaths(worker.config) };
+  const file = await openInside(reach, isAbsolute(path) ? path : folder + sep + path, fileBytes);
   try {
-    // Looked up again, in case the agent swapped a folder for a link in between.
-    const [opened, named] = [await file.stat(), statSync(locate())];
-    if (opened.ino !== named.ino || opened.dev !== named.dev) throw new Error("it is being replaced");
-    if (!opened.isFile()) throw new Error("it is not an ordinary file");
-    if (opened.size > fileBytes) throw new Error(`it is larger than ${fileBytes / MiB} MiB`);
     await pipeline(file.createReadStream({ end: fileBytes }), streamTo(target, { flush: true }));
   } finally {
     await file.close();
@@ -70,7 +58,7 @@ export async function uploadOutbox({ assignment, entry, worker }: Job): Promise<
     const request_key = hash("sha256", `${mark} ${name}`);
     const upload = { task_id, name, attempt, request_key, content: await openAsBlob(join(outbox, name)) };
     try {
-      await assignment.call((client, options) => client.uploadFile(upload, options));
+      await assignment.sideStep((client, options) => client.uploadFile(upload, options));
       rmSync(join(outbox, name));
     } catch (error) {
       if (!isRefusal(error)) throw error;

@@ -8,7 +8,8 @@ import { unlessAborted } from "../system/signals.ts";
  */
 export class RunSlot {
   private readonly beginning = new Mutex();
-  private stop?: () => void;
+  private release?: () => void;
+  private stopClock?: () => void;
 
   constructor(
     private readonly slots: Semaphore,
@@ -19,24 +20,35 @@ export class RunSlot {
 
   begin(signal: AbortSignal): Promise<void> {
     return this.beginning.runExclusive(async () => {
-      if (this.stop) return;
+      if (this.release) return;
       const slot = this.slots.acquire();
-      const [, release] = await unlessAborted(signal, slot).catch((reason) => {
+      [, this.release] = await unlessAborted(signal, slot).catch((reason) => {
         void slot.then(([, releaseUnused]) => releaseUnused());
         throw reason;
       });
-      const began = performance.now();
-      const timer = setTimeout(this.onTimeout, this.allowedMs - this.entry.spentMs);
-      this.stop = () => {
-        clearTimeout(timer);
-        this.entry.spentMs += performance.now() - began;
-        release();
-      };
+      this.startClock();
     });
   }
 
+  /** Keeps the slot for work that is not the agent's. */
+  async withoutTimeout(work: () => Promise<void>): Promise<void> {
+    this.stopClock?.();
+    await work().finally(() => this.startClock());
+  }
+
   end(): void {
-    this.stop?.();
-    this.stop = undefined;
+    this.stopClock?.();
+    this.release?.();
+    this.release = undefined;
+  }
+
+  private startClock(): void {
+    const began = performance.now();
+    const timer = setTimeout(this.onTimeout, this.allowedMs - this.entry.spentMs);
+    this.stopClock = () => {
+      clearTimeout(timer);
+      this.entry.spentMs += performance.now() - began;
+      this.stopClock = undefined;
+    };
   }
 }

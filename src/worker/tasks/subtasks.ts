@@ -51,7 +51,7 @@ export async function cancelSubtasks({ assignment, entry }: Job): Promise<void> 
   for (const task_id of entry.subtasks) {
     for (let overtaken = true; overtaken; ) {
       try {
-        await assignment.call(async (client, options) => {
+        await assignment.sideStep(async (client, options) => {
           const { revision } = await client.getTask({ task_id }, options);
           await client.cancelTask({ task_id, revision, note: "Its parent task has ended." }, options);
         });

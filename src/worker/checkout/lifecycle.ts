@@ -1,0 +1,65 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { DAY, limits } from "../../contract/limits.ts";
+import { copyTree, removeTree } from "../system/files.ts";
+import { paragraphs, tail } from "../system/text.ts";
+import type { Job } from "../tasks/job.ts";
+import { patchName } from "../tasks/outputs.ts";
+import { createBranch, writePatch } from "./changes.ts";
+import { type Checkout, checkOut } from "./checkout.ts";
+import { collect } from "./collect.ts";
+import { savedDependencies } from "./dependencies.ts";
+
+const mostNamed = 20;
+
+/** Makes the checkout that the journal plans, unless the agent already has it. */
+export async function openCheckout(job: Job, checkout: Checkout): Promise<void> {
+  if (checkout.readyAt) return;
+  const { setup } = job.worker.config;
+  checkout.dependencies = setup && (await savedDependencies(job, checkout, setup));
+  checkout.objects = await checkOut(checkout, checkout.base, checkout.root);
+  // Some package managers install into the home folder. A follow-up keeps the home that it inherits.
+  if (checkout.dependencies && !job.entry.sessionId) {
+    await removeTree(job.home);
+    await copyTree(join(checkout.dependencies, "home"), job.home);
+  }
+  // Files' times have fractions of a millisecond, and the clock's have none.
+  checkout.readyAt = Date.now() + 1;
+  job.save();
+}
+
+/**
+ * Turns the checkout into a branch and a patch, and removes it if they hold all of it. Otherwise it is set
+ * aside. Gives what the task's note should say. It never throws, since the result must still be delivered.
+ */
+export async function closeCheckout(job: Job, checkout: Checkout): Promise<string> {
+  if (checkout.report !== undefined) return checkout.report;
+  const { entry, worker } = job;
+  const { repository, root, base, branch } = checkout;
+  try {
+    if (checkout.readyAt && existsSync(root)) checkout.end ??= await collect(job, checkout);
+    job.save();
+    const { end = base, leftOut = [] } = checkout;
+    const change = { repository, from: base, to: end };
+    await createBranch(change, branch);
+    await writePatch(change, join(worker.journal.outbox(entry), patchName));
+
+    const names = [
+      ...leftOut.slice(0, mostNamed),
+      ...(leftOut.length > mostNamed ? [`and ${leftOut.length - mostNamed} more`] : []),
+    ];
+    const omission = leftOut.length > 0 && `Not in any commit: ${tail(names.join(", "))}.`;
+    const kept = omission && (await worker.kept.addCheckout(entry, root, omission, limits.retention));
+    await removeTree(root);
+    checkout.report = paragraphs(
+      end !== base && `The work is on the branch ${branch}, at ${end.slice(0, 12)}.`,
+      kept && `${omission} The worker keeps the checkout for ${limits.retention / DAY} days, in ${kept}.`,
+    );
+  } catch (error) {
+    const problem = `The changes could not be collected: ${(error as Error).message}`;
+    const kept = await worker.kept.addCheckout(entry, root, problem).catch(() => root);
+    checkout.report = paragraphs(problem, `They stay in ${kept} until someone deletes them.`);
+  }
+  job.saveIfPossible();
+  return checkout.report;
+}

@@ -1,0 +1,81 @@
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { sync } from "../../disk.ts";
+import { execute, removeTree } from "../system/files.ts";
+import { type Entry, nameOf } from "./journal.ts";
+import { readRecord, readRecords, type State, writeRecord } from "./state.ts";
+
+/** Work that did not reach the server or a branch, left for a person. */
+export interface Kept {
+  task_id: string;
+  title: string;
+  reason: string;
+  folder: string;
+  /** When it will be deleted. Without this it stays until a person deletes it. */
+  until?: string;
+}
+
+export class KeptWork {
+  constructor(private readonly state: State) {}
+
+  /** A person dismisses one by deleting its folder. */
+  list(): Kept[] {
+    return readRecords<Kept>(this.state.kept).filter(({ folder }) => existsSync(folder));
+  }
+
+  /** Sets aside the files that could not be sent, and the result if there is one. Gives the folder. */
+  addOutcome(entry: Entry, outbox: string, reason: string, result?: string): string {
+    const folder = this.record(entry, reason);
+    if (result) writeFileSync(join(folder, "result.txt"), result, { flush: true });
+    if (existsSync(outbox)) renameSync(outbox, join(folder, "files"));
+    sync(folder);
+    return folder;
+  }
+
+  /** Sets a checkout aside, for `lifetime` if that is given. Gives its new path. */
+  async addCheckout(entry: Entry, root: string, reason: string, lifetime?: number): Promise<string> {
+    const target = join(this.record(entry, reason, lifetime), "checkout");
+    if (!existsSync(root)) return target;
+    // A shell's prompt or an editor runs git in any repository that it sees, and git runs what the agent configured.
+    await execute("find", [
+      root,
+      "-depth",
+      "-name",
+      ".git",
+      "-exec",
+      "sh",
+      "-c",
+      'mv "$1" "$1-of-the-agent"',
+      "sh",
+      "{}",
+      ";",
+    ]).catch(() => {});
+    renameSync(root, target);
+    return target;
+  }
+
+  async removeExpired(): Promise<void> {
+    for (const { folder, until } of readRecords<Kept>(this.state.kept)) {
+      if (until && Date.parse(until) < Date.now()) await removeTree(folder);
+      if (!existsSync(folder)) rmSync(`${folder}.json`, { force: true });
+    }
+  }
+
+  private record(entry: Entry, reason: string, lifetime?: number): string {
+    const folder = join(this.state.kept, nameOf(entry));
+    const earlier = readRecord<Kept>(`${folder}.json`);
+    mkdirSync(folder, { recursive: true });
+    writeRecord(`${folder}.json`, {
+      task_id: entry.taskId,
+      title: entry.title,
+      reason:
+        earlier && !earlier.reason.includes(reason)
+          ? `${earlier.reason} ${reason}`
+          : (earlier?.reason ?? reason),
+      folder,
+      until:
+        lifetime && (!earlier || earlier.until) ? new Date(Date.now() + lifetime).toISOString() : undefined,
+    } satisfies Kept);
+    return folder;
+  }
+}
