@@ -3,6 +3,7 @@ import { limits } from "../contract/limits.ts";
 import { isFinished } from "../contract/statuses.ts";
 import type { Command } from "./commands.ts";
 import { withDeadlineClock } from "./deadlines.ts";
+import { lacksDeclinedStep } from "./effects.ts";
 import type { Change, Dependency, Task } from "./task.ts";
 import type { Time } from "./time.ts";
 
@@ -91,7 +92,7 @@ export function countOpenSubtask(before: Task, change: 1 | -1, time: Time): Chan
  */
 function shortfall({ status, approval }: Task): string | undefined {
   if (status !== "completed") return `ended as ${status}`;
-  return approval?.status === "declined" ? "completed after its last approval was declined" : undefined;
+  return lacksDeclinedStep(approval) ? "completed after its last approval was declined" : undefined;
 }
 
 /** The revision whose content holds what a completed task leaves to its dependents, or 0 for none. */

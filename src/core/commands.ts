@@ -19,6 +19,7 @@ export interface Command {
   error?: TaskError;
   options?: string[];
   approvalId?: string;
+  optional?: boolean;
   signature?: Signature;
   expiresAt?: number;
   /** Where a `transition` goes. */

@@ -47,6 +47,11 @@ export function advance(before: Task, step: Step): Task {
   return withDeadlineClock(task, step.time);
 }
 
+/** Whether the attempt's last approval was declined. Optional ones count neither way. */
+export function lacksDeclinedStep(approval?: TaskApproval): boolean {
+  return approval?.optional ? approval.followsDecline === true : approval?.status === "declined";
+}
+
 function nextApproval(
   { approval, revision, files }: Task,
   { command, to, at }: Step,
@@ -59,6 +64,8 @@ function nextApproval(
       status: "pending",
       askedAt: at,
       fileIds: files?.map(({ id }) => id),
+      optional: command.optional || undefined,
+      followsDecline: (command.optional && lacksDeclinedStep(approval)) || undefined,
     };
   }
   if (approval?.status !== "pending" || to === "awaiting_approval") return approval;

@@ -22,6 +22,10 @@ export interface TaskApproval {
   askedAt: number;
   /** The files that it covers. */
   fileIds?: string[];
+  /** The task can be done without it. */
+  optional?: true;
+  /** On an optional one: the last approval before it that was not optional had been declined. */
+  followsDecline?: true;
   note?: string;
   /** The revision that the decision made, and when. */
   decided?: { revision: number; at: number };

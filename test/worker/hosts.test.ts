@@ -95,6 +95,7 @@ sandboxTest("an agent waits for a host across a restart, and hears why another w
   const { send, reaches, owner, intray, diary, process, restart } = await offlineTeam({ sandbox: "auto" });
   const [wanted, other] = [{ shell: fetch("packages.example.com") }, { shell: fetch("other.example.com") }];
   const task = await send(script([wanted], [wanted, other, other, finish("Too soon"), finish("Fetched")]));
+  const dependent = await send(script([finish("Built on it")]), { depends_on: [task.task_id] });
   const first = await reaches(task, "awaiting_approval");
   await process.kill("SIGTERM");
   await intray.advance(3 * 86_400_000);
@@ -106,6 +107,7 @@ sandboxTest("an agent waits for a host across a restart, and hears why another w
   expect([done.result, approvalsAsked(done)]).toEqual(["Fetched", 2]);
   expect(diary("output").slice(-3)).toEqual(["reached 11.0.0.1\n", "refused\n", "refused\n"]);
   expect(diary("reply")[0]).toContain("use the mirror");
+  expect((await reaches(dependent)).result).toBe("Built on it");
 });
 
 sandboxTest(

@@ -117,6 +117,7 @@ export const taskOperations = {
         .max(limits.questionOptions)
         .optional()
         .describe("With request_input. At most 20 choices."),
+      optional: z.boolean().optional().describe("With request_approval: a decline does not fail dependents."),
       lease_seconds,
       attempt: field.revision.optional().describe("On a leased task, the attempt that you began."),
     }),

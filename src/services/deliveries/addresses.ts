@@ -1,5 +1,5 @@
-import ipaddr from "ipaddr.js";
 import { StartError } from "../../contract/errors.ts";
+import { mayBePublic } from "../../contract/public-address.ts";
 
 /** The operator's exceptions, spelt as `URL` spells an origin. */
 export function allowedOrigins(given: string[]): Set<string> {
@@ -26,15 +26,4 @@ export function addressProblem(url: URL, allowed: Set<string>): string | undefin
     "must be a public https:// address. The server's operator can allow this one with " +
     `--allow-webhook-origin ${url.origin}.`
   );
-}
-
-const globalIpv6 = ipaddr.parseCIDR("2000::/3");
-
-/** `URL` has already turned every other spelling of an IP address into the usual one. */
-function mayBePublic(hostname: string): boolean {
-  const host = hostname.replace(/^\[|\]$|\.$/g, "");
-  if (!ipaddr.isValid(host))
-    return host.includes(".") && !/\.(localhost|local|internal|home\.arpa)$/.test(host);
-  const address = ipaddr.process(host);
-  return address.range() === "unicast" && (address.kind() === "ipv4" || address.match(globalIpv6));
 }

@@ -22,6 +22,7 @@ export function updateCommand(update: Update, now: number): Command {
   checkBelongs("result", result, action, ["complete"]);
   checkBelongs("artifacts", artifacts, action, ["progress", "complete"]);
   checkBelongs("options", options, action, ["request_input"]);
+  checkBelongs("optional", update.optional || undefined, action, ["request_approval"]);
   if (action === "complete" && result === undefined)
     throw invalidArgument("result", "is required with complete.");
   if ((action === "request_approval" || action === "request_input") && !note?.trim()) {
@@ -36,6 +37,7 @@ export function updateCommand(update: Update, now: number): Command {
     progress,
     artifacts,
     options,
+    optional: update.optional,
     leaseSeconds: lease_seconds,
     result: result === undefined ? undefined : { text: result },
     approvalId: action === "request_approval" ? newId(now) : undefined,

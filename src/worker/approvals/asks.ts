@@ -26,8 +26,8 @@ export async function resendAsk(job: Job, ask: Ask): Promise<void> {
     await send(job, ask);
 }
 
-function send({ assignment }: Job, { action, note, options }: Ask): Promise<void> {
-  return assignment.write({ action, note, options });
+function send({ assignment }: Job, { action, note, options, host }: Ask): Promise<void> {
+  return assignment.write({ action, note, options, optional: host === undefined ? undefined : true });
 }
 
 /** Call it just before the agent acts on the reply: from then on, a crash has cut the run short. */
