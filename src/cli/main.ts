@@ -7,6 +7,7 @@ import { addDemoCommand } from "./demo/command.ts";
 import { addDoctorCommand } from "./doctor/command.ts";
 import { addCommands } from "./flags.ts";
 import { addMailboxCommands } from "./mailbox/commands.ts";
+import { addSteeringCommands } from "./mailbox/task-commands.ts";
 import { addServeCommand } from "./serve/command.ts";
 import { reportFailure } from "./terminal/failure.ts";
 import { examples, preferJson } from "./terminal/output.ts";
@@ -29,6 +30,7 @@ addCommands(intray, {
   serve: addServeCommand,
   demo: addDemoCommand,
   connect: addConnectCommand,
+  task: addSteeringCommands,
   mailbox: addMailboxCommands,
   worker: addWorkerCommands,
   mcp: addMcpCommand,

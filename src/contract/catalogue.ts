@@ -3,6 +3,7 @@ import type { Operation } from "./operation.ts";
 import { accountOperations } from "./operations/accounts.ts";
 import { cardOperations } from "./operations/cards.ts";
 import { deliveryOperations } from "./operations/deliveries.ts";
+import { logOperations } from "./operations/logs.ts";
 import { mailboxOperations } from "./operations/mailbox.ts";
 import { ownerOperations } from "./operations/owner.ts";
 import { packOperations } from "./operations/packs.ts";
@@ -12,6 +13,7 @@ import { taskOperations } from "./operations/tasks.ts";
 
 export type Catalogue = typeof mailboxOperations &
   typeof taskOperations &
+  typeof logOperations &
   typeof queueOperations &
   typeof ownerOperations &
   typeof accountOperations &
@@ -24,6 +26,7 @@ export type Catalogue = typeof mailboxOperations &
 export const catalogue: Catalogue = {
   ...mailboxOperations,
   ...taskOperations,
+  ...logOperations,
   ...queueOperations,
   ...ownerOperations,
   ...accountOperations,

@@ -87,3 +87,7 @@ export const httpsUrl = characters(limits.urlCharacters).refine((value) => {
   const url = new URL(value);
   return url.username === "" && url.password === "";
 }, "must be an https:// address with no user name or password in it");
+
+export const commit = z
+  .string()
+  .refine((value) => /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(value), "must be a commit's full hash");

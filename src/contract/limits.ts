@@ -40,6 +40,11 @@ export const limits = {
   fileBytes: 100 * MiB,
   fileNameCharacters: 255,
   filesPerTask: 50,
+  commentsPerTask: 50,
+  logEntriesPerAppend: 500,
+  /** A long log keeps this much of its start and of its end, and loses its middle. */
+  logStartBytes: MiB,
+  logEndBytes: 3 * MiB,
   callsInPack: 32,
   /** A page of tasks ends early rather than pass this size, and so do the replies in one pack. */
   pageBytes: 2 * MiB,

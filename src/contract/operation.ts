@@ -14,6 +14,8 @@ export interface Operation {
   repeat: Repeat;
   /** Offered as an MCP tool. */
   tool?: true;
+  /** Arguments that only programs send. The tool accepts them, but its schema spares every model from reading them. */
+  forPrograms?: readonly string[];
   description: string;
   input: z.ZodObject;
   output: z.ZodType;

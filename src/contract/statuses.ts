@@ -60,6 +60,7 @@ export const actions = [
   "approve",
   "decline",
   "answer",
+  "comment",
   "cancel",
   "renew",
   "transition",

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import * as field from "./fields.ts";
+import { KiB } from "./limits.ts";
 import { part } from "./parts.ts";
 import { actions, roles, states, statuses } from "./statuses.ts";
 
@@ -25,6 +27,30 @@ export const taskFile = z.object({
   size: z.int(),
   sha256: z.string(),
   uploaded_by: z.enum(["requester", "worker"]),
+});
+
+/** Each figure is there only if the agent reported it. */
+export const usage = z.strictObject({
+  input_tokens: z.int().min(0).max(1e13).optional(),
+  output_tokens: z.int().min(0).max(1e13).optional(),
+  cost_usd: z.number().min(0).max(1e7).optional(),
+});
+
+export const check = z.strictObject({
+  command: field.bytes(4 * KiB),
+  status: z.enum(["passed", "failed"]),
+  commit: field.commit.optional().describe("The commit that it ran on."),
+  output: field
+    .bytes(4 * KiB, z.string())
+    .optional()
+    .describe("The end of what it printed."),
+});
+
+const comment = z.object({
+  text: z.string(),
+  created_at: z.string(),
+  revision: z.int(),
+  actor: z.enum(["requester", "owner"]),
 });
 
 const taskSummary = z.object({
@@ -62,6 +88,14 @@ const taskSummary = z.object({
     .optional()
     .describe("On a subtask: the requester and the task at the top of its tree."),
   follow_up_to: z.string().optional(),
+  retry_of: z.string().optional(),
+  retried_as: z.string().optional().describe("The latest task that repeats this one."),
+  project: z.string().optional(),
+  merge: z.literal(true).optional().describe("Its worker is to end with a proposal to merge."),
+  branch: z.string().optional().describe("Where the worker left its commits."),
+  commit: z.string().optional().describe("The last of those commits."),
+  check: check.optional().describe("What the worker itself found by running the project's check."),
+  usage: usage.optional(),
   lease_expires_at: z.string().optional(),
   unconfirmed: z.literal(true).optional().describe("Cancelled without word that the worker stopped."),
   edited_by: z.array(z.string()).optional().describe("The mailboxes that edited the title or request."),
@@ -73,8 +107,20 @@ export const task = taskSummary.extend({
   parts: z.array(part).optional().describe("Input other than text."),
   metadata: z.record(z.string(), z.unknown()).optional(),
   files: z.array(taskFile).optional(),
+  comments: z.array(comment).optional(),
   dependencies: z
-    .array(z.object({ task_id: z.string(), result: z.string().optional(), files: z.array(taskFile) }))
+    .array(
+      z.object({
+        task_id: z.string(),
+        result: z.string().optional(),
+        files: z.array(taskFile),
+        request: z
+          .string()
+          .optional()
+          .describe("Only if one account owns its requester and this task's worker."),
+        ...taskSummary.pick({ project: true, branch: true, commit: true }).shape,
+      }),
+    )
     .optional()
     .describe("What the tasks in depends_on produced, once all have completed."),
   result: z.string().optional(),
@@ -144,6 +190,8 @@ export const writtenTask = task.extend(receipt.shape);
 
 export const taskPage = z.object({ tasks: z.array(taskSummary), next_cursor: z.string().nullable() });
 
+export type Usage = z.output<typeof usage>;
+export type Check = z.output<typeof check>;
 export type Approval = z.output<typeof approval>;
 export type Signature = z.output<typeof signature>;
 export type Question = z.output<typeof question>;

@@ -10,19 +10,21 @@ import type { Time } from "./time.ts";
 /** The existing tasks that a new one names. Its creator can read them all, except perhaps the root. */
 export interface Relatives {
   dependencies: Task[];
+  /** For a retry: dependencies that had been met, and may since have been deleted. */
+  met?: Dependency[];
   followed?: Task;
   tree?: { parent: Task; root: Task; begunBy: string };
 }
 
 /** Ties a task that is being made to its relatives, or refuses. */
-export function tie(task: Task, { dependencies, followed, tree }: Relatives): void {
+export function tie(task: Task, { dependencies, met = [], followed, tree }: Relatives): void {
   for (const { id, linked } of dependencies) {
     if ((linked?.dependents ?? 0) < limits.dependents) continue;
     throw new IntrayError("task_limit", `Task ${id} has its limit of ${limits.dependents} dependents.`, {
       field: "depends_on",
     });
   }
-  if (dependencies.length > 0) task.dependencies = dependencies.map(asDependency);
+  if (dependencies.length + met.length > 0) task.dependencies = [...met, ...dependencies.map(asDependency)];
 
   if (followed) {
     if (!isFinished(followed.status)) {
@@ -107,7 +109,10 @@ export function endingOf(task: Task): Ending {
   const failure = shortfall(task);
   return failure
     ? { failure }
-    : { outcome: outcomeRevision(task), bytes: Math.min(task.bytes, limits.resultBytes) };
+    : {
+        outcome: outcomeRevision(task),
+        bytes: Math.min(task.bytes, limits.resultBytes + limits.requestBytes),
+      };
 }
 
 function asDependency(task: Task): Dependency {

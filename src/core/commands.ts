@@ -2,7 +2,7 @@ import type { NewArtifact, Part } from "../contract/parts.ts";
 import type { Plan } from "../contract/plans.ts";
 import type { Action, State } from "../contract/statuses.ts";
 import type { Signature, TaskError } from "../contract/task.ts";
-import type { Actor, AttachedFile, Details } from "./task.ts";
+import type { Actor, AttachedFile, Details, Report } from "./task.ts";
 import type { Time } from "./time.ts";
 
 /** What someone asks of an existing task. Each action reads the fields that concern it. */
@@ -27,6 +27,7 @@ export interface Command {
   title?: string;
   input?: Part[];
   details?: Details;
+  report?: Report;
   file?: Omit<AttachedFile, "by" | "revision">;
 }
 

@@ -1,5 +1,5 @@
 import type { Artifact, Part } from "../contract/parts.ts";
-import type { Content } from "./task.ts";
+import type { Comment, Content } from "./task.ts";
 
 /** All of a task's content, as of one revision. */
 export interface TaskContent {
@@ -8,13 +8,20 @@ export interface TaskContent {
   earlierInputs: { input: Part[]; until: number }[];
   result?: Part;
   artifacts: Artifact[];
+  comments: (Comment & { revision: number })[];
   /** Some of it cannot be read. */
   damaged?: true;
   /** The artifacts in the pieces that they came in, which is how a stream sends them. */
   chunks: { revision: number; artifact: Artifact; append: boolean }[];
 }
 
-export const noContent: TaskContent = { input: [], earlierInputs: [], artifacts: [], chunks: [] };
+export const noContent: TaskContent = {
+  input: [],
+  earlierInputs: [],
+  artifacts: [],
+  comments: [],
+  chunks: [],
+};
 
 export function addContent(before: TaskContent, added: Content, revision: number): TaskContent {
   const content = { ...before, input: added.input ?? before.input, result: added.result ?? before.result };
@@ -23,6 +30,7 @@ export function addContent(before: TaskContent, added: Content, revision: number
     // An edit replaces the request, which is the text. Data and files that came with it stay.
     content.input = [...added.input, ...before.input.filter(({ text }) => text === undefined)];
   }
+  if (added.comment) content.comments = [...before.comments, { ...added.comment, revision }];
   if (added.artifacts) {
     const byId = new Map(before.artifacts.map((artifact) => [artifact.artifactId, artifact]));
     content.chunks = [...before.chunks];

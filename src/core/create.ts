@@ -4,7 +4,7 @@ import { isReady, type Relatives, tie } from "./chains.ts";
 import type { Situation } from "./commands.ts";
 import { checkDeadline, withDeadlineClock } from "./deadlines.ts";
 import { checkRoomForTask, weigh } from "./quotas.ts";
-import type { Change, Details, Participant, Task } from "./task.ts";
+import type { AttachedFile, Change, Details, Participant, Task } from "./task.ts";
 
 export interface Draft {
   title: string;
@@ -16,6 +16,8 @@ export interface Draft {
   startWorking?: boolean;
   awaitsFiles?: number;
   details?: Details;
+  /** For a retry: the task that it repeats, and the files that it takes over. */
+  retry?: { of: string; followUpTo?: string; files: AttachedFile[] };
 }
 
 export interface Address {
@@ -56,6 +58,9 @@ export function create(
     bytes,
     artifactBytes: 0,
     awaitsFiles: draft.awaitsFiles || undefined,
+    retryOf: draft.retry?.of,
+    followUpTo: draft.retry?.followUpTo,
+    files: draft.retry?.files.length ? draft.retry.files : undefined,
   };
   if (relatives) tie(task, relatives);
   if (!isReady(task)) task.status = "blocked";

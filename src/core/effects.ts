@@ -1,9 +1,9 @@
 import { SECOND } from "../contract/limits.ts";
 import { isFinished, type Role, type Status } from "../contract/statuses.ts";
-import type { TaskError } from "../contract/task.ts";
+import type { TaskError, Usage } from "../contract/task.ts";
 import type { Command } from "./commands.ts";
 import { deadlineOf, withDeadlineClock } from "./deadlines.ts";
-import type { Task, TaskApproval } from "./task.ts";
+import type { Report, Task, TaskApproval } from "./task.ts";
 import type { Time } from "./time.ts";
 
 /** A command that has passed every guard. */
@@ -27,7 +27,9 @@ export function advance(before: Task, step: Step): Task {
     updatedAt: at,
     progress: to === "completed" ? 100 : (command.progress ?? before.progress),
     // A note describes the status that it came with.
-    note: command.note ?? (to === before.status ? before.note : undefined),
+    note:
+      (command.action === "comment" ? undefined : command.note) ??
+      (to === before.status ? before.note : undefined),
     expiresAt: command.expiresAt ?? before.expiresAt,
     defaultDeadline: command.expiresAt === undefined ? before.defaultDeadline : undefined,
     approval: nextApproval(before, step),
@@ -40,6 +42,8 @@ export function advance(before: Task, step: Step): Task {
   }
   updateQuestion(task, step);
   if (command.action === "edit") edit(task, step);
+  if (command.action === "comment") task.comments = (before.comments ?? 0) + 1;
+  if (command.report) task.report = nextReport(before.report, command.report);
   task.uploadsSince = undefined;
   if (command.file) attach(task, before, command.file, step);
   if (to === "submitted" && before.status !== "submitted" && before.status !== "blocked") beginAttempt(task);
@@ -83,6 +87,16 @@ export function nextLease({ lease }: Task, { command, to, role, time }: Step): T
   return runsOn ? lease : { seconds, until: time.uptime + seconds * SECOND };
 }
 
+/** Usage never falls. A check is dropped once the work has moved on to a commit that it did not run on. */
+function nextReport(before: Report = {}, sent: Report): Report {
+  const { branch = before.branch, commit = before.commit } = sent;
+  const check = sent.check ?? (commit === (before.check?.commit ?? before.commit) ? before.check : undefined);
+  const usage = (before.usage ?? sent.usage) && { ...before.usage };
+  for (const [name, figure] of Object.entries(sent.usage ?? {}) as [keyof Usage, number][])
+    if (usage && figure !== undefined) usage[name] = Math.max(figure, usage[name] ?? 0);
+  return { branch, commit, check, usage };
+}
+
 function updateQuestion(task: Task, { command, to }: Step): void {
   const { action, note, options, state } = command;
   if (action === "answer" && task.question) task.question = { ...task.question, answer: note as string };
@@ -117,6 +131,8 @@ function beginAttempt(task: Task): void {
   task.approval = undefined;
   task.question = undefined;
   task.lease = undefined;
+  // The cost adds up over all attempts, but an earlier attempt's commits and checks say nothing of this one.
+  task.report &&= { usage: task.report.usage };
 }
 
 const mayBeRunning: Status[] = ["working", "awaiting_approval", "interrupted", "cancel_requested"];

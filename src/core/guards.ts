@@ -113,6 +113,12 @@ export function checkMove(task: Task, command: Command, rule: Rule, situation: S
     );
   }
   if (command.expiresAt !== undefined) checkExtension(task, command.expiresAt, situation);
+  if (command.action === "comment" && (task.comments ?? 0) >= limits.commentsPerTask) {
+    throw new IntrayError(
+      "task_update_limit",
+      `A task may have ${limits.commentsPerTask} comments. Follow it up with a new task when it has finished.`,
+    );
+  }
   if (command.file) checkAttachment(task, situation.actor);
   if (command.title !== undefined || command.input) checkRewording(task, situation.actor);
   return to;
@@ -137,7 +143,15 @@ function refuseMove(task: Task, command: Command, rule: Rule, actor: Actor): Int
 }
 
 /** None of these tells a worker to begin or to go on with work that may already have been done. */
-const allowedWhileHeld: Command["action"][] = ["cancel", "extend", "attach", "edit", "release", "renew"];
+const allowedWhileHeld: Command["action"][] = [
+  "cancel",
+  "comment",
+  "extend",
+  "attach",
+  "edit",
+  "release",
+  "renew",
+];
 
 function checkHold({ action }: Command, to: Status): void {
   if (isFinished(to) || allowedWhileHeld.includes(action)) return;

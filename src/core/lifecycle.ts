@@ -12,7 +12,7 @@ import {
   checkUnfinished,
 } from "./guards.ts";
 import { checkRoomForRevision, nextRevisionIsReserved, weigh } from "./quotas.ts";
-import { type Change, type Content, server, type Task, type TaskEvent } from "./task.ts";
+import { type Change, type Comment, type Content, server, type Task, type TaskEvent } from "./task.ts";
 import type { Time } from "./time.ts";
 import { ruleFor } from "./transitions.ts";
 
@@ -86,14 +86,26 @@ function afterLapse(task: Task, situation: Situation): Status {
   return task.attempt < task.maxAttempts ? "submitted" : "interrupted";
 }
 
+/** The big texts that a revision adds, if any. */
+function contentOf(task: Task, { command, role, at }: Step): Content | undefined {
+  const { action, note, input, result, artifacts } = command;
+  if (action === "comment") return { comment: { text: note as string, role: role as Comment["role"], at } };
+  const completed = task.status === "completed";
+  const files = completed ? task.files : undefined;
+  const { branch, commit } = task.report ?? {};
+  const work =
+    completed && (branch || commit) ? { project: task.details.project, branch, commit } : undefined;
+  return input || result || artifacts || files || work
+    ? { input, result, artifacts, files, work }
+    : undefined;
+}
+
 function revise(before: Task, step: Step, bytes: number): Change {
-  const { action, note, input, result, artifacts } = step.command;
+  const { action, note, artifacts } = step.command;
   const task = advance(before, step);
   task.bytes += bytes;
 
-  const files = task.status === "completed" ? task.files : undefined;
-  const content: Content | undefined =
-    input || result || artifacts || files ? { input, result, artifacts, files } : undefined;
+  const content = contentOf(task, step);
   if (content) task.contentRevision = task.revision;
   if (artifacts) task.artifactBytes += bytes;
 

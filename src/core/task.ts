@@ -1,6 +1,6 @@
 import type { NewArtifact, Part } from "../contract/parts.ts";
 import { type Action, type Role, type State, type Status, statusTable } from "../contract/statuses.ts";
-import type { Approval, Question, Signature, TaskError } from "../contract/task.ts";
+import type { Approval, Check, Question, Signature, TaskError, Usage } from "../contract/task.ts";
 
 /** Who is acting. An orchestrator is a mailbox that is using another queue of its own account. */
 export type Actor =
@@ -40,6 +40,8 @@ export interface Details {
   metadata?: Record<string, unknown>;
   ttlMs?: number | null;
   pollIntervalMs?: number;
+  project?: string;
+  merge?: true;
 }
 
 export interface AttachedFile {
@@ -67,6 +69,20 @@ export interface Lineage {
   depth: number;
   /** The root's requester. */
   begunBy: { id: string; label: string };
+}
+
+/** What a worker says of the work besides its status. Each part stays until a later report replaces it. */
+export interface Report {
+  branch?: string;
+  commit?: string;
+  check?: Check;
+  usage?: Usage;
+}
+
+export interface Comment {
+  text: string;
+  role: "requester" | "owner";
+  at: number;
 }
 
 /** A task's current state. Its big texts are not here but in `Content`, which is written once. */
@@ -121,6 +137,12 @@ export interface Task {
   dependencies?: Dependency[];
   lineage?: Lineage;
   followUpTo?: string;
+  retryOf?: string;
+  /** The latest retry. It is bookkeeping, set after the task has finished. */
+  retriedAs?: string;
+  report?: Report;
+  /** How many comments it has. Their text is content. */
+  comments?: number;
   /** How many tasks point at this one. A root counts every subtask in its tree. */
   linked?: { dependents: number; subtasks: number };
   /** How many of its own subtasks are unfinished. */
@@ -140,6 +162,9 @@ export interface Content {
   artifacts?: NewArtifact[];
   /** Repeated with a completion, for dependents, which may outlast the task. */
   files?: AttachedFile[];
+  /** The same goes for where the work is. */
+  work?: Pick<Details, "project"> & Pick<Report, "branch" | "commit">;
+  comment?: Comment;
 }
 
 /** One entry in a task's history. */

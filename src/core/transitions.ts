@@ -38,6 +38,7 @@ export const lifecycle: Record<Exclude<Command["action"], "transition">, Rule> =
   },
 
   answer: { by: requester, moves: { awaiting_input: "working" } },
+  comment: { by: requester, moves: from(unfinishedStatuses) },
   cancel: {
     // The server passes a cancellation down to subtasks.
     by: [...requester, "server"],

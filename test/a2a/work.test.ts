@@ -50,14 +50,12 @@ describe.each(everywhere)("with a $dialect client on $engine", (setting) => {
     );
 
     const approval = { approval_id: asked.approval.id, decision: "approved" };
-    expect(await a2aRefusal(a2a.send("approved", { taskId: task.id, metadata: approval }))).toMatchObject({
-      name: "UnsupportedOperation",
-      message: expect.stringContaining("never approves"),
-    });
+    await a2a.send("approved", { taskId: task.id, metadata: approval });
     expect(await a2a.get(task.id)).toMatchObject({
-      status,
+      status: { state: status.state },
       metadata: { intray: { approval: { status: "pending" } } },
     });
+    expect((await worker.getTask({ task_id: task.id })).comments).toMatchObject([{ text: "approved" }]);
 
     await update(worker, await decide(owner, asked, "approved"), "complete", { result: "Deployed." });
     const events = await rest(stream);

@@ -15,6 +15,8 @@ const writing = [
   "update_task",
   "cancel_task",
   "answer_task",
+  "comment_on_task",
+  "retry_task",
   "claim_task",
   "agent_profile_tasks",
 ];
@@ -30,9 +32,9 @@ function walk(path, schema) {
 }
 
 onSharedServer(() => {
-  test("the whole tool list is at most 10 KB, and only the tools that read are marked so", async (team) => {
+  test("the whole tool list is at most 11 KB, and only the tools that read are marked so", async (team) => {
     const tools = await listTools(team);
-    expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThanOrEqual(10_000);
+    expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThanOrEqual(11_000);
     const named = (readOnly) => tools.filter(({ annotations }) => annotations.readOnlyHint === readOnly);
     expect(
       named(true)

@@ -75,6 +75,18 @@ describe.each(engines)("alerts on %s", (engine) => {
     await eventually(() => owner.listAlertChannels()).toEqual({ channels: [] });
   });
 
+  test("a failure alerts by default, once for its whole chain, unless that is switched off", async () => {
+    const team = await teamWithNtfy({}, { engine });
+    const { owner, worker, channel } = team;
+    const root = await workingTask(team);
+    await sendTask(team, { depends_on: [root.task_id] });
+    await update(worker, root, "fail");
+    await update(worker, await workingTask(team), "complete", { result: "Done" });
+    await owner.updateAlertChannel({ channel_id: channel.channel_id, failures: false });
+    await update(worker, await workingTask(team), "fail");
+    expect(await titles(team)).toEqual(["Task failed"]);
+  });
+
   test("an alert that failed while the clock was ahead does not wait for that time to come", async () => {
     const team = await teamWithNtfy({}, { engine });
     const { intray, receiver } = team;
@@ -90,7 +102,7 @@ describe.each(engines)("alerts on %s", (engine) => {
   });
 
   test("an unanswered task gets one reminder before its deadline, which an extension moves", async () => {
-    const team = await teamWithNtfy({}, { engine });
+    const team = await teamWithNtfy({ failures: false }, { engine });
     const { intray, owner } = team;
     const ask = () =>
       taskAwaitingApproval(team, "Deploy", { expires_at: new Date(Date.now() + 24 * HOUR).toISOString() });
@@ -171,7 +183,7 @@ test("results and details come when chosen, and an agent's text stays short, pla
     details: true,
   });
   const phone = browser(other);
-  await owner.addPushChannel({ ...phone.subscription, details: true });
+  await owner.addPushChannel({ ...phone.subscription, failures: false, details: true });
 
   await taskAwaitingApproval(team, `Run\u202e it\r\nX-Actions: http ${"😀".repeat(4000)}`);
   const { text, headers } = await receiver.next();

@@ -48,7 +48,7 @@ test.for(["tasks.md", "queues.md", "workflows.md", "api.md"])(
     const values = { REVIEWER_ID: reviewer.id, "http://127.0.0.1:7411": intray.url };
 
     for (const command of commands(page)) {
-      const printed = JSON.parse(await run(filled(command, values)));
+      const printed = JSON.parse((await run(filled(command, values))) || "{}");
       const task = printed.task ?? printed;
       values.TASK_ID = task.task_id ?? task.taskId ?? values.TASK_ID;
       values.INVITATION = printed.invitation;

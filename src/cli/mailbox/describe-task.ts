@@ -76,11 +76,13 @@ export function describeTask(task: Task & { events?: TaskEvent[] }, labels: Labe
       ...(task.depends_on ?? []).map((id) => ["Depends on", id]),
       ...(task.parent_id ? [["Part of", task.parent_id]] : []),
       ...(task.follow_up_to ? [["Follows", task.follow_up_to]] : []),
+      ...workRows(task),
     ]),
     section("Request", task.request),
     ...(task.dependencies ?? []).map(({ task_id, result }) =>
       section(safeLine(`Result of ${task_id}`), result),
     ),
+    ...(task.comments ?? []).map(({ actor, text }) => section(`Comment from the ${actor}`, text)),
     section(`Proposal (${approval?.status})`, approval?.summary),
     section("With the decision", approval?.note),
     section("Question", question && lines(question.text, ...question.options.map((option) => `- ${option}`))),
@@ -91,6 +93,23 @@ export function describeTask(task: Task & { events?: TaskEvent[] }, labels: Labe
     events && `\n${paint("bold", "History")}\n${indent(table(events.map(eventRow)))}`,
     step && `\n${step}`,
   );
+}
+
+function workRows({ retry_of, retried_as, project, branch, check, usage = {} }: Task): string[][] {
+  const { input_tokens, output_tokens, cost_usd } = usage;
+  const used = [
+    input_tokens !== undefined && `${input_tokens} tokens in`,
+    output_tokens !== undefined && `${output_tokens} tokens out`,
+    cost_usd !== undefined && `$${cost_usd.toFixed(4)}`,
+  ];
+  return Object.entries({
+    "Retry of": retry_of,
+    "Retried as": retried_as,
+    Project: project,
+    Branch: branch,
+    Check: check && `${check.status}: ${check.command}`,
+    Used: used.filter(Boolean).join(", "),
+  }).filter((row): row is [string, string] => Boolean(row[1]));
 }
 
 function eventRow({ revision, created_at, actor, action, note }: TaskEvent): string[] {

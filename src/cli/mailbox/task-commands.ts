@@ -1,11 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { statuses, workerActions } from "../../contract/statuses.ts";
-import { actionsOf, addCommands, type Declarations, listed, repeated } from "../flags.ts";
+import { actionsOf, addCommands, credentialFlag, type Declarations, listed, repeated } from "../flags.ts";
 import { examples } from "../terminal/output.ts";
 // Agents run these many times a task, so they load with the command itself rather than as further files.
 import * as tasks from "./tasks.ts";
 
 const files = actionsOf(() => import("./files.ts"));
+const logs = actionsOf(() => import("./log.ts"));
 
 const lease = ["--lease-seconds <n>", "show the task as interrupted if you stay silent this long"] as const;
 const attach = ["--attach <file>", "send a file of up to 100 MiB with it; repeatable"] as const;
@@ -55,6 +56,8 @@ const requesterCommands: Declarations = {
       .option("--depends-on <task-id>", "start once that has completed, with its result; repeatable", listed)
       .option("--parent <task-id>", "the task of yours that this is a part of")
       .option("--follow-up-to <task-id>", "a finished task that this continues")
+      .option("--project <name>", "one of the worker's projects")
+      .option("--merge", "end with a proposal to merge the work")
       .option("--wait", "then wait for the result, as `task wait` does")
       .addHelpText(
         "after",
@@ -103,6 +106,29 @@ const requesterCommands: Declarations = {
       .option("--note <text>", "why")
       .addHelpText("after", examples('intray mailbox task cancel TASK_ID --note "No longer needed"'))
       .action(tasks.cancel),
+};
+
+/** These are also at `intray task`, where a person looks for them. */
+const steeringCommands: Declarations = {
+  log: (command) =>
+    command
+      .description("show what a task's agent has said and done; only the worker's account can")
+      .argument("<task-id>")
+      .option("--follow", "go on printing until the task has finished")
+      .addHelpText("after", examples("intray task log TASK_ID --follow"))
+      .action(logs("log")),
+  comment: (command) =>
+    keyed(command)
+      .description("correct or add to a task that has not finished; a comment never approves")
+      .argument("[task-id]")
+      .argument("[text]")
+      .addHelpText("after", examples('intray task comment TASK_ID "Leave the public API as it is"'))
+      .action(tasks.comment),
+  retry: (command) =>
+    keyed(command)
+      .description("repeat a task that did not complete, with the dependents that it failed")
+      .argument("[task-id]")
+      .action(tasks.retry),
 };
 
 const workerCommands: Declarations = {
@@ -165,5 +191,10 @@ const fileCommands: Declarations = {
 
 export function addTaskCommands(task: Command): void {
   task.description("send, follow and work on tasks");
-  addCommands(task, { ...requesterCommands, ...workerCommands, ...fileCommands });
+  addCommands(task, { ...requesterCommands, ...steeringCommands, ...workerCommands, ...fileCommands });
+}
+
+export function addSteeringCommands(task: Command): void {
+  task.description("watch, correct and retry a task").addOption(credentialFlag());
+  addCommands(task, steeringCommands);
 }

@@ -99,6 +99,28 @@ export function answer(
   return change(command, "answerTask", { ...snakeCased(flags), task_id, answer });
 }
 
+export function comment(
+  task_id: string | undefined,
+  text: string | undefined,
+  flags: Fields,
+  command: Command,
+): Promise<void> {
+  return sendKeyed(command, "commentOnTask", { ...snakeCased(flags), task_id, text });
+}
+
+export function retry(task_id: string | undefined, flags: Fields, command: Command): Promise<void> {
+  return sendKeyed(command, "retryTask", { ...snakeCased(flags), task_id });
+}
+
+async function sendKeyed(
+  command: Command,
+  method: "commentOnTask" | "retryTask",
+  typed: Fields,
+): Promise<void> {
+  const [client, request] = [await clientOf(command), await Request.read(command, typed)];
+  show(await request.keyedBy("request_key").send<WrittenTask>(client[method]), describeWrite);
+}
+
 export async function renew(task_id: string, flags: Fields, command: Command): Promise<void> {
   const client = await clientOf(command);
   show(await new Request(command, { ...flags, task_id }).send(client.renewLease), describeWrite);

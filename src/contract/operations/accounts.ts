@@ -2,6 +2,7 @@ import { z } from "zod";
 import * as field from "../fields.ts";
 import type { Operation } from "../operation.ts";
 import { plan, planNames } from "../plans.ts";
+import { usage } from "../task.ts";
 
 const account = z.object({
   account_id: z.string(),
@@ -58,6 +59,15 @@ export const accountOperations = {
         }),
       ),
     }),
+  },
+  get_costs: {
+    route: "GET /v1/account/costs",
+    callers: "person",
+    repeat: "reads",
+    description:
+      "Total what each of your mailboxes reported that its work cost, for each of the last 30 days (UTC).",
+    input: z.strictObject({}),
+    output: z.object({ costs: z.array(usage.extend({ date: z.string(), mailbox_id: z.string() })) }),
   },
   wait_for_changes: {
     route: "GET /v1/account/changes",

@@ -41,6 +41,7 @@ const alertChannel = z.object({
   label: z.string(),
   url: z.string().describe("The browser's push endpoint, or the ntfy topic."),
   results: z.boolean(),
+  failures: z.boolean(),
   details: z.boolean(),
   session: z
     .enum(["current", "other", "ended"])
@@ -66,8 +67,15 @@ export type Subscription = z.output<typeof subscription>;
 export type AlertChannel = z.output<typeof alertChannel>;
 
 const results = z.boolean().describe("Also alert when a task completes, fails, is rejected or expires.");
+const failures = z
+  .boolean()
+  .describe("Alert when a task fails, is rejected or expires, even without results.");
 const details = z.boolean().describe("Put the task's title and the proposal or question in the alert.");
-const choices = { results: results.default(false), details: details.default(false) };
+const choices = {
+  results: results.default(false),
+  failures: failures.default(true),
+  details: details.default(false),
+};
 
 const trial = z.object({ accepted: z.boolean(), error: z.string().nullable() });
 const removed = z.object({ removed: z.literal(true) });
@@ -170,6 +178,7 @@ export const deliveryOperations = {
     input: z.strictObject({
       channel_id: field.id,
       results: results.optional(),
+      failures: failures.optional(),
       details: details.optional(),
       session: z.enum(["current"]).optional().describe("Move a browser's channel to your current sign-in."),
     }),

@@ -4,7 +4,7 @@ import { limits } from "../limits.ts";
 import { keyed, type Operation } from "../operation.ts";
 import { mailboxArtifact } from "../parts.ts";
 import { ownerActions, statuses, workerActions } from "../statuses.ts";
-import { receipt, task, taskPage, taskWithHistory, writtenTask } from "../task.ts";
+import { check, receipt, task, taskPage, taskWithHistory, usage, writtenTask } from "../task.ts";
 
 const request_key = field.requestKey.describe("New for each action, the same on a retry. 1-200 characters.");
 const note = field.note.optional().describe("At most 16 KiB.");
@@ -40,6 +40,8 @@ export const newTask = z.strictObject({
   parent_id: field.id.optional().describe("Your running task that this is part of."),
   follow_up_to: field.id.optional().describe("A finished task that this continues."),
   awaits_files: field.count.max(limits.filesPerTask).optional().describe("0-50. Wait for this many uploads."),
+  project: field.label.optional().describe("One of the worker's projects."),
+  merge: z.boolean().optional().describe("End with a proposal to merge."),
 });
 
 export const paging = {
@@ -97,6 +99,7 @@ export const taskOperations = {
     callers: "agent",
     repeat: keyed,
     tool: true,
+    forPrograms: ["optional", "branch", "commit", "check", "usage"],
     description:
       "Report on a task that you work on. start or reject it; progress at milestones; request_approval " +
       "before a risky step (exact proposal in note) or request_input (question in note), then wait with " +
@@ -120,6 +123,10 @@ export const taskOperations = {
       optional: z.boolean().optional().describe("With request_approval: a decline does not fail dependents."),
       lease_seconds,
       attempt: field.revision.optional().describe("On a leased task, the attempt that you began."),
+      branch: field.characters(limits.titleCharacters).optional(),
+      commit: field.commit.optional(),
+      check: check.optional(),
+      usage: usage.optional().describe("Totals for the task so far."),
     }),
     output: writtenTask,
   },
@@ -139,6 +146,24 @@ export const taskOperations = {
     tool: true,
     description: "Answer the question on a task that you sent. An answer never approves anything.",
     input: z.strictObject({ ...change, answer: field.bytes(limits.noteBytes).describe("At most 16 KiB.") }),
+    output: writtenTask,
+  },
+  comment_on_task: {
+    route: "POST /v1/tasks/{task_id}/comments",
+    callers: "agent or person",
+    repeat: keyed,
+    tool: true,
+    description: "Correct or add to an unfinished task that you sent. A comment never approves.",
+    input: z.strictObject({ task_id: field.id, text: field.bytes(limits.noteBytes), request_key }),
+    output: writtenTask,
+  },
+  retry_task: {
+    route: "POST /v1/tasks/{task_id}/retry",
+    callers: "agent or person",
+    repeat: keyed,
+    tool: true,
+    description: "Repeat a task of yours that did not complete, with the dependents that it failed.",
+    input: z.strictObject({ task_id: field.id, request_key }),
     output: writtenTask,
   },
   claim_task: {

@@ -40,21 +40,28 @@ function create(scope: Scope, { message, metadata }: Send, key: RequestKey): Pro
   });
 }
 
-function answerIn(parts: Part[]): string {
+function textIn(parts: Part[]): string {
   if (parts.some(({ url, raw }) => url !== undefined || raw !== undefined)) {
-    throw new ContentTypeNotSupportedError("An answer may hold text and data, but no file.");
+    throw new ContentTypeNotSupportedError(
+      "A message to an existing task may hold text and data, but no file.",
+    );
   }
   const text = parts.map(resultText).join("\n");
   if (Buffer.byteLength(text) <= limits.noteBytes) return text;
-  throw invalidArgument("message.parts", `may hold at most ${limits.noteBytes / KiB} KiB in an answer.`);
+  throw invalidArgument(
+    "message.parts",
+    `may hold at most ${limits.noteBytes / KiB} KiB in a message to an existing task.`,
+  );
 }
 
-function answer(scope: Scope, taskId: string, { message }: Send, key: RequestKey): Promise<Outcome> {
+/** The answer to the task's question if it has one open, and otherwise a comment. Neither approves anything. */
+function addToTask(scope: Scope, taskId: string, { message }: Send, key: RequestKey): Promise<Outcome> {
   const { caller } = scope.call;
+  const note = textIn(message.parts);
   return commandTask(scope.services, {
     actor: caller,
     taskId: checkTaskId(taskId),
-    command: { action: "answer", note: answerIn(message.parts) },
+    command: ({ status }) => ({ action: status === "awaiting_input" ? "answer" : "comment", note }),
     key,
     async load(batch, id) {
       const task = inScope(scope, await currentTask(batch, id));
@@ -62,15 +69,10 @@ function answer(scope: Scope, taskId: string, { message }: Send, key: RequestKey
       if (message.contextId === undefined || message.contextId === contextOf(task)) return task;
       throw invalidArgument("message.contextId", "is not that task's context. Leave it out.");
     },
-  }).catch(
-    ifStateForbids(
-      UnsupportedOperationError,
-      "A message with a taskId only answers a question, and never approves. For new work, leave taskId out.",
-    ),
-  );
+  }).catch(ifStateForbids(UnsupportedOperationError, "For new work, leave taskId out."));
 }
 
-/** Makes a task of a message, or answers a task's question with it. Gives the task as that left it. */
+/** Makes a task of a message, or adds it to the task that it names. Gives the task as that left it. */
 export async function receive(scope: Scope, send: Send): Promise<Task> {
   const { services, pushes, call, mailboxId } = scope;
   const { message, metadata, configuration } = send;
@@ -83,7 +85,7 @@ export async function receive(scope: Scope, send: Send): Promise<Task> {
     metadata,
   ]);
   const { task, appliedRevision } = await (message.taskId
-    ? answer(scope, message.taskId, send, key)
+    ? addToTask(scope, message.taskId, send, key)
     : create(scope, send, key));
   // Named after the revision, so that a retry sets the same config again rather than a second one.
   if (push)

@@ -64,16 +64,17 @@ function fileArtifact(services: Services, task: Task, file: AttachedFile): Artif
   return { artifactId: file.id, name: file.name, parts: [filePart(services, task, file)] };
 }
 
-/** The request, then each proposal, question and answer. Reports of progress are not messages to keep. */
+/** The request, then each proposal, question, answer and comment. Reports of progress are not messages to keep. */
 async function historyOf(services: Services, task: Task, { input }: TaskContent): Promise<wire.Message[]> {
   const files = filesBy("requester", task).map((file) => filePart(services, task, file));
   const request = message(task, 0, "ROLE_USER", [...input, ...files]);
   request.messageId = task.details.messageId ?? request.messageId;
   request.metadata = task.details.metadata;
-  const mayHaveAsked = task.frozen || task.question || task.attempt > 1;
+  const mayHaveAsked = task.frozen || task.question || task.comments || task.attempt > 1;
   const events = mayHaveAsked ? await readHistory(services, task, 2) : [];
   const later = events.flatMap((event) => {
-    if (event.action === "answer") return message(task, event.revision, "ROLE_USER", [{ text: event.note }]);
+    if (event.action === "answer" || event.action === "comment")
+      return message(task, event.revision, "ROLE_USER", [{ text: event.note }]);
     const asks = movesStatus(event) && stateOf(event).endsWith("-required");
     return (asks && statusMessage(services, task, event)) || [];
   });
@@ -81,7 +82,7 @@ async function historyOf(services: Services, task: Task, { input }: TaskContent)
 }
 
 function movesStatus({ action }: TaskEvent): boolean {
-  return action !== "extend" && action !== "edit" && action !== "attach";
+  return !["extend", "edit", "attach", "comment"].includes(action);
 }
 
 export interface Detail {

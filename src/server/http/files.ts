@@ -5,6 +5,7 @@ import { IntrayError } from "../../contract/errors.ts";
 import { fileOperations } from "../../contract/files.ts";
 import { parse } from "../../contract/parse.ts";
 import { fileRoutes } from "../../contract/routes.ts";
+import { ByteBudget } from "../../services/calls/byte-budget.ts";
 import type { Call, Caller } from "../../services/calls/call.ts";
 import { admit } from "../../services/calls/perform.ts";
 import { downloadFile } from "../../services/files/download.ts";
@@ -24,6 +25,22 @@ const neverAPage = {
 
 export function addFiles(site: Site): void {
   const { services } = site;
+  const discarding = new ByteBudget(Number.POSITIVE_INFINITY);
+
+  /**
+   * Closing a socket with bytes unread would reset it, and the sender would never see its refusal. So the rest
+   * is read, at a pace at which hundreds of refused uploads do not hold up other requests.
+   */
+  async function discardRest(body: Readable): Promise<void> {
+    try {
+      for await (const { length } of body) {
+        await discarding.take(length);
+        discarding.giveBack(length);
+      }
+    } catch {
+      // The sender has hung up, which ends the job just as well.
+    }
+  }
 
   async function admitted(request: FastifyRequest, reply: FastifyReply): Promise<Call<Caller>> {
     const call = await callOf(site, request, reply);
@@ -37,10 +54,10 @@ export function addFiles(site: Site): void {
     files.addContentTypeParser("*", (_, __, done) => done(null));
 
     files.post(routePattern(fileRoutes.upload), { config: { streamsBody: true } }, async (request, reply) => {
-      const call = await admitted(request, reply);
-      const upload = parse(fileOperations.upload_file.input, argumentsOf(request));
       const size = Number(request.headers["content-length"] ?? 0);
       try {
+        const call = await admitted(request, reply);
+        const upload = parse(fileOperations.upload_file.input, argumentsOf(request));
         return await uploadFile(
           services,
           upload,
@@ -48,8 +65,7 @@ export function addFiles(site: Site): void {
           call,
         );
       } catch (error) {
-        // Closing a socket with bytes unread would reset it, and the sender would never see the refusal.
-        request.raw.resume();
+        void discardRest(request.raw);
         throw request.raw.errored ? new IntrayError("invalid_argument", "The upload was cut off.") : error;
       }
     });

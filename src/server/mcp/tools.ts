@@ -5,13 +5,18 @@ import type { Call } from "../../services/calls/call.ts";
 import { perform, refusalFor } from "../../services/calls/perform.ts";
 import type { Services } from "../../services/services.ts";
 
+function without(schema: Tool["inputSchema"], names: readonly string[] = []): Tool["inputSchema"] {
+  const properties = Object.entries(schema.properties ?? {}).filter(([name]) => !names.includes(name));
+  return names.length === 0 ? schema : { ...schema, properties: Object.fromEntries(properties) };
+}
+
 /** Output schemas are left out: they would take more of a model's context than all the rest. */
 export const tools: Tool[] = operations
   .filter(([, { tool }]) => tool)
-  .map(([name, { description, input, repeat }]) => ({
+  .map(([name, { description, input, repeat, forPrograms }]) => ({
     name,
     description,
-    inputSchema: inputJsonSchema(input) as Tool["inputSchema"],
+    inputSchema: without(inputJsonSchema(input) as Tool["inputSchema"], forPrograms),
     annotations: { readOnlyHint: repeat === "reads" },
   }));
 

@@ -4,6 +4,7 @@ import type { Account } from "../../contract/operations/accounts.ts";
 import type { PlanName } from "../../contract/plans.ts";
 import { dayOf, quietDay } from "../../core/activity.ts";
 import { hasAccounts, updateAccount } from "../../store/accounts/accounts.ts";
+import { costsSince } from "../../store/accounts/costs.ts";
 import { accountTopic, readUsage } from "../../store/accounts/usage.ts";
 import type { Person } from "../calls/call.ts";
 import type { Handlers } from "../calls/handler.ts";
@@ -25,6 +26,10 @@ export function setPlan({ commits, clock }: Services, id: string, plan: PlanName
   });
 }
 
+function dateOf(day: number): string {
+  return isoTime(day * DAY).slice(0, 10);
+}
+
 export const accountHandlers = {
   get_setup: async ({ store }) => ({ needed: !(await hasAccounts(store)) }),
 
@@ -41,12 +46,23 @@ export const accountHandlers = {
     const days = Array.from({ length: limits.activityDays }, (_, index) => {
       const { waited, ...counts } = usage?.activity[first + index] ?? quietDay;
       return {
-        date: isoTime((first + index) * DAY).slice(0, 10),
+        date: dateOf(first + index),
         ...counts,
         mean_seconds_to_decide: counts.decisions > 0 ? waited / counts.decisions / SECOND : null,
       };
     });
     return { days };
+  },
+
+  async get_costs({ store, clock }, _, { caller }) {
+    const costs = await costsSince(store, caller.id, dayOf(clock.now()) - limits.activityDays + 1);
+    return {
+      costs: costs.map(({ day, mailboxId, usage }) => ({
+        date: dateOf(day),
+        mailbox_id: mailboxId,
+        ...usage,
+      })),
+    };
   },
 
   wait_for_changes: ({ store, waits }, { after, wait_seconds }, call) =>

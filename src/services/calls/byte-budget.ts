@@ -10,9 +10,13 @@ const bytesPerTurn = MiB;
 export class ByteBudget {
   readonly #waiting: { bytes: number; admit(): void }[] = [];
   #inUse = 0;
+  #holders = 0;
   #thisTurn = 0;
 
-  constructor(private readonly limit: number) {}
+  constructor(
+    private readonly limit: number,
+    private readonly mostHolders = Number.POSITIVE_INFINITY,
+  ) {}
 
   /** Gives nothing to wait for if there is room now. A request larger than the limit goes through alone. */
   take(bytes: number): Promise<void> | undefined {
@@ -22,11 +26,13 @@ export class ByteBudget {
 
   giveBack(bytes: number): void {
     this.#inUse -= bytes;
+    this.#holders--;
     this.#admitWaiting();
   }
 
   #tryTaking(bytes: number): boolean {
     if (this.#thisTurn >= bytesPerTurn || (this.#inUse > 0 && this.#inUse + bytes > this.limit)) return false;
+    if (this.#holders >= this.mostHolders) return false;
     if (this.#thisTurn === 0) {
       setImmediate(() => {
         this.#thisTurn = 0;
@@ -34,6 +40,7 @@ export class ByteBudget {
       });
     }
     this.#inUse += bytes;
+    this.#holders++;
     this.#thisTurn += bytes;
     return true;
   }

@@ -8,6 +8,9 @@ export const smallBytes = 16 * KiB;
 /** What a read is taken to cost before anything is known of its reply. It paces a crowd of small ones. */
 export const readBytes = 64 * KiB;
 
+/** All accounts share a few connections to PostgreSQL, and one account's long line for them would delay the rest. */
+const repliesAtOnce = 24;
+
 const slots = {
   requests: { limit: "openRequests", what: "requests" },
   waits: { limit: "openWaits", what: "waits and streams" },
@@ -30,7 +33,7 @@ export interface Share {
 class Use {
   readonly open: Record<Slot, number> = { requests: 0, waits: 0, transfers: 0 };
   readonly requestBytes = new ByteBudget(limits.requestBytesAtOnce);
-  readonly replyBytes = new ByteBudget(limits.replyBytesAtOnce);
+  readonly replyBytes = new ByteBudget(limits.replyBytesAtOnce, repliesAtOnce);
 }
 
 /**

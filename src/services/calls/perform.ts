@@ -6,6 +6,7 @@ import { laneOf, unauthenticatedLane } from "../../store/commits/commit-queue.ts
 import { accountHandlers } from "../accounts/handlers.ts";
 import { alertHandlers } from "../deliveries/alert-channels.ts";
 import { webhookHandlers } from "../deliveries/webhooks.ts";
+import { logHandlers } from "../logs/logs.ts";
 import { cardHandlers } from "../mailboxes/cards.ts";
 import { mailboxHandlers } from "../mailboxes/mailboxes.ts";
 import { peerHandlers } from "../mailboxes/peers.ts";
@@ -19,6 +20,7 @@ import { decisionHandlers } from "../tasks/decisions.ts";
 import { taskHandlers } from "../tasks/handlers.ts";
 import { holdHandlers } from "../tasks/holds.ts";
 import { retentionHandlers } from "../tasks/retention.ts";
+import { retryHandlers } from "../tasks/retries.ts";
 import { type Call, type Caller, callWith } from "./call.ts";
 import { type RequestShare, readBytes, sharedByPack } from "./capacity.ts";
 import type { Handlers } from "./handler.ts";
@@ -32,6 +34,8 @@ const handlers: Handlers = {
   ...decisionHandlers,
   ...retentionHandlers,
   ...holdHandlers,
+  ...retryHandlers,
+  ...logHandlers,
   ...queueHandlers,
   ...connectionHandlers,
   ...connectorHandlers,

@@ -22,10 +22,20 @@ import { accountPushKeys, checkBrowserKeys, type WebPushSettings, webPushFormat 
 type Channel = Subscription<SessionSettings>;
 
 async function channelView(services: Services, person: Person, channel: Channel): Promise<AlertChannel> {
-  const { label, url, results, details } = channel.settings;
+  const { label, url, results, failures = true, details } = channel.settings;
   const kind = channel.kind as AlertChannel["kind"];
   const session = await sessionView(services, person, channel.settings);
-  return { channel_id: channel.id, kind, label, url, results, details, session, ...healthView(channel) };
+  return {
+    channel_id: channel.id,
+    kind,
+    label,
+    url,
+    results,
+    failures,
+    details,
+    session,
+    ...healthView(channel),
+  };
 }
 
 async function addChannel(

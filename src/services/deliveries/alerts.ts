@@ -11,6 +11,8 @@ import type { Post } from "./sender.ts";
 export interface AlertSettings extends Settings {
   label: string;
   results: boolean;
+  /** Unset in a channel that 0.1.0 stored, which then has the default. */
+  failures?: boolean;
   details: boolean;
 }
 
@@ -59,6 +61,11 @@ export function alertsFor(
   const warning = Math.min(HOUR, Math.floor(((expiresAt ?? now) - now) / 2));
   if (expiresAt !== null && warning >= MINUTE) alerts.push({ alert: "deadline", at: expiresAt - warning });
   return alerts;
+}
+
+/** A task that failed only because of another is left to that one's alert, so a long chain sends one. */
+export function wantsResult({ results, failures = true }: AlertSettings, { status, error }: Task): boolean {
+  return results || (failures && status !== "completed" && error?.code !== "dependency_failed");
 }
 
 function details(task: Task, { note }: TaskEvent): string {

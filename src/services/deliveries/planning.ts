@@ -8,7 +8,7 @@ import {
   type SubscriptionRow,
   subscriptionsTo,
 } from "../../store/deliveries/subscriptions.ts";
-import { type AlertSettings, alertsFor } from "./alerts.ts";
+import { type AlertSettings, alertsFor, wantsResult } from "./alerts.ts";
 
 /** A delivery, before it is addressed to a subscription. */
 export type PlannedDelivery = Pick<Delivery, "position" | "id" | "task_id" | "revision" | "in_history"> &
@@ -66,7 +66,8 @@ export async function deliveriesFor(batch: Batch): Promise<Map<SubscriptionRow, 
       plan(row, deliveryOfRevision(task.id, event, row.mailbox_id, now));
     for (const row of subscribers(task.requester.accountId)) {
       for (const { alert, at } of alertsFor(before, task, event, now)) {
-        if (alert === "result" && !openSubscription<AlertSettings>(vault, row).settings.results) continue;
+        if (alert === "result" && !wantsResult(openSubscription<AlertSettings>(vault, row).settings, task))
+          continue;
         const about = { task_id: task.id, revision: event.revision, in_history: 0 };
         plan(row, { position: at, id: newId(now), ...about, alert, not_before: at });
       }

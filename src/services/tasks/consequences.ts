@@ -1,17 +1,12 @@
-import { IntrayError, isOutage } from "../../contract/errors.ts";
-import { newId } from "../../contract/ids.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import {
-  applyEnding,
   cancelsSubtasks,
   countOpenSubtask,
-  type Ending,
   endingOf,
   isReady,
   passedDownCancellation,
 } from "../../core/chains.ts";
-import type { Command } from "../../core/commands.ts";
-import { type Change, server, type Task } from "../../core/task.ts";
+import type { Change } from "../../core/task.ts";
 import type { Batch } from "../../store/commits/batch.ts";
 import { serverLane } from "../../store/commits/commit-queue.ts";
 import {
@@ -21,14 +16,16 @@ import {
   takeCascades,
 } from "../../store/tasks/cascades.ts";
 import type { Services } from "../services.ts";
-import { applyCommand, taskIfAny } from "./writes.ts";
+import { applyAsServer, startCascade, tellDependent } from "./cascade-steps.ts";
+import { bringBack } from "./retries.ts";
+import { taskIfAny } from "./writes.ts";
 
 const cascadesAtOnce = 32;
 const linksAtOnce = 128;
 
 /**
- * Does what a batch's changes mean for other tasks: it releases or fails dependents, cancels subtasks, and
- * then does the same for theirs. What does not fit in the batch's budget is stored with it, and later batches
+ * Does what a batch's changes mean for other tasks: it releases or fails dependents, cancels subtasks or
+ * retries dependents, and then does the same for theirs. What does not fit in the batch's budget is stored with it, and later batches
  * finish it. A dependent stays blocked until it is reached, so it is never handed out too soon.
  */
 export async function applyConsequences(services: Services, batch: Batch): Promise<void> {
@@ -52,25 +49,15 @@ async function beginConsequences(services: Services, batch: Batch, changes: Chan
       await applyAsServer(services, batch, task, { action: "release" });
     if (event && isFinished(task.status)) {
       if (task.lineage) parentIds.push(task.lineage.parentId);
-      if (task.linked?.dependents) startCascade(batch, task, endingOf(task));
+      if (task.linked?.dependents) startCascade(batch, task, { type: "ending", ending: endingOf(task) });
     }
-    if (task.linked && cancelsSubtasks(change)) startCascade(batch, task);
+    if (task.linked && cancelsSubtasks(change)) startCascade(batch, task, { type: "cancellation" });
   }
   for (const id of parentIds) batch.tasks.want(id);
   for (const id of parentIds) {
     const parent = await taskIfAny(batch, id);
     if (parent && !isFinished(parent.status)) await batch.apply(countOpenSubtask(parent, -1, batch));
   }
-}
-
-function startCascade(batch: Batch, { id, requester }: Task, ending?: Ending): void {
-  batch.cascades.push({
-    id: newId(batch.now),
-    accountId: requester.accountId,
-    sourceId: id,
-    ending,
-    after: "",
-  });
 }
 
 /** Takes the first few cascades one page further, for as long as the budget lasts. */
@@ -90,7 +77,8 @@ async function followCascades(services: Services, batch: Batch): Promise<void> {
   for (const { cascade, ids } of pages) {
     let reached = 0;
     for (const id of ids) {
-      if (!batch.tasks.has(id)) break;
+      // The first is always taken, so that every cascade moves on even if reading its tasks used the budget up.
+      if (!batch.tasks.has(id) || (reached > 0 && batch.budget.isUsedUp)) break;
       await reach(services, batch, cascade, id);
       // A task that needed no change still cost a row to read.
       batch.budget.rows += batch.changes.at(-1)?.task.id === id ? 0 : 1;
@@ -104,39 +92,16 @@ async function followCascades(services: Services, batch: Batch): Promise<void> {
 async function reach(
   services: Services,
   batch: Batch,
-  { sourceId, ending }: Cascade,
+  { sourceId, event }: Cascade,
   id: string,
 ): Promise<void> {
-  if (ending) return tellDependent(services, batch, id, sourceId, ending);
+  if (event.type === "ending") return tellDependent(services, batch, id, sourceId, event.ending);
+  if (event.type === "retry") return bringBack(services, batch, id, event.by);
   const subtask = await taskIfAny(batch, id);
   if (subtask && !isFinished(subtask.status))
     await applyAsServer(services, batch, subtask, passedDownCancellation);
   // A finished subtask cannot be cancelled, but work that it handed on may still be running.
-  else if (subtask?.linked) startCascade(batch, subtask);
-}
-
-export async function tellDependent(
-  services: Services,
-  batch: Batch,
-  id: string,
-  dependencyId: string,
-  ending: Ending,
-): Promise<void> {
-  const dependent = await taskIfAny(batch, id);
-  const effect = dependent && applyEnding(dependent, dependencyId, ending, batch);
-  if (effect)
-    await ("task" in effect ? batch.apply(effect) : applyAsServer(services, batch, dependent, effect));
-}
-
-/** A refusal concerns that one task. It must fail neither the write that led to it, nor the rest of the batch. */
-async function applyAsServer(services: Services, batch: Batch, task: Task, command: Command): Promise<void> {
-  try {
-    await applyCommand(services, batch, task, { actor: server, command });
-  } catch (error) {
-    if (!(error instanceof IntrayError) || isOutage(error)) throw error;
-    const facts = { task_id: task.id, action: command.action, code: error.code };
-    batch.afterCommit(() => services.log.warn(facts, "A task refused the consequence of another's change"));
-  }
+  else if (subtask?.linked) startCascade(batch, subtask, event);
 }
 
 /** Gives the job that hands stored cascades to a batch, taking their accounts in turn. */

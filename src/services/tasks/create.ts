@@ -2,14 +2,14 @@ import { IntrayError } from "../../contract/errors.ts";
 import { isFinished } from "../../contract/statuses.ts";
 import { canRead } from "../../core/access.ts";
 import { countLink, countOpenSubtask, endingOf, type Relatives } from "../../core/chains.ts";
-import { create, type Draft } from "../../core/create.ts";
+import { type Address, create, type Draft } from "../../core/create.ts";
 import type { Actor, Participant, Task } from "../../core/task.ts";
 import type { Batch } from "../../store/commits/batch.ts";
 import { laneOf } from "../../store/commits/commit-queue.ts";
 import type { RequestKey } from "../../store/tasks/events.ts";
 import { reachablePeer, wantPeer } from "../mailboxes/peers.ts";
 import type { Services } from "../services.ts";
-import { tellDependent } from "./consequences.ts";
+import { tellDependent } from "./cascade-steps.ts";
 import { currentTask, type Outcome, replay, situation } from "./writes.ts";
 
 /** The ids of the tasks that a new one is tied to. */
@@ -36,6 +36,7 @@ export function createTask(services: Services, order: NewTask): Promise<Outcome>
   const created = services.commits.submit<Outcome>({
     lane: laneOf(actor),
     prepare(batch) {
+      batch.expectCreation();
       batch.usage.want(requester.accountId);
       wantPeer(batch, requester.id, workerId);
       if (key) batch.receipts.want(key.key);
@@ -46,16 +47,26 @@ export function createTask(services: Services, order: NewTask): Promise<Outcome>
       if (earlier) return earlier;
       const worker = await reach(batch, requester.id, workerId);
       const relatives = named.length > 0 ? await loadRelatives(batch, actor, ties) : undefined;
-      const address = { id: await batch.newTaskId(), requester, worker, relatives };
-      const change = create(address, draft, await situation(services, batch, actor, requester));
-      await batch.apply(change, key);
-      const task = relatives ? await link(services, batch, change.task, relatives) : change.task;
-      return { task, appliedRevision: 1, duplicate: false };
+      return addTask(services, batch, { actor, requester, worker, relatives, draft, key });
     },
   });
   // A waiting worker's claim joins the same batch, and one sync serves both.
   services.claimLines.expect(workerId);
   return created;
+}
+
+/** Makes a task between two mailboxes that may work together. It refuses before it changes anything. */
+export async function addTask(
+  services: Services,
+  batch: Batch,
+  { actor, draft, key, ...address }: Omit<Address, "id"> & Pick<NewTask, "actor" | "draft" | "key">,
+): Promise<Outcome> {
+  const { requester, relatives } = address;
+  const around = await situation(services, batch, actor, requester);
+  const change = create({ ...address, id: await batch.newTaskId() }, draft, around);
+  await batch.apply(change, key);
+  const task = relatives ? await link(services, batch, change.task, relatives) : change.task;
+  return { task, appliedRevision: 1, duplicate: false };
 }
 
 async function loadRelatives(

@@ -38,8 +38,8 @@ export function damagedTasksJob({ store, commits, log }: Services): () => Promis
 /** Takes a task off the timers, and fails the tasks that would otherwise wait for it for ever. */
 async function setAside(batch: Batch, id: string): Promise<void> {
   await unscheduleTask(batch.transaction, id);
-  const ending = { failure: "is damaged in the server's database" };
-  batch.cascades.push({ id: newId(batch.now), accountId: serverLane, sourceId: id, ending, after: "" });
+  const event = { type: "ending", ending: { failure: "is damaged in the server's database" } } as const;
+  batch.cascades.push({ id: newId(batch.now), accountId: serverLane, sourceId: id, event, after: "" });
 }
 
 /** The refusal for a task that could not be read. Only those who take part learn that it is damaged. */

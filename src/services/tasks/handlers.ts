@@ -39,6 +39,7 @@ async function create(
       expiresAt: expires_at,
       maxAttempts: max_attempts,
       awaitsFiles: awaits_files,
+      details: { project: input.project, merge: input.merge || undefined },
     },
     ties: { dependsOn: input.depends_on, parentId: input.parent_id, followUpTo: input.follow_up_to },
     key: keyOfRequest(services, actor, request_key, ["create", input]),
@@ -118,6 +119,9 @@ export const taskHandlers = {
 
   answer_task: (services, input, call) =>
     change(services, call, input, { action: "answer", revision: input.revision, note: input.answer }),
+
+  comment_on_task: (services, input, call) =>
+    change(services, call, input, { action: "comment", note: input.text }),
 
   renew_lease: (services, input, call) =>
     change(services, call, input, { action: "renew", attempt: input.attempt }),

@@ -17,7 +17,8 @@ function unlessEmpty<Item>(list?: Item[]): Item[] | undefined {
 
 /** A worker's update, as a command. */
 export function updateCommand(update: Update, now: number): Command {
-  const { action, revision, attempt, note, progress, result, lease_seconds } = update;
+  const { action, revision, attempt, note, progress, result, lease_seconds, branch, commit, check, usage } =
+    update;
   const [artifacts, options] = [unlessEmpty(update.artifacts), unlessEmpty(update.options)];
   checkBelongs("result", result, action, ["complete"]);
   checkBelongs("artifacts", artifacts, action, ["progress", "complete"]);
@@ -38,6 +39,7 @@ export function updateCommand(update: Update, now: number): Command {
     artifacts,
     options,
     optional: update.optional,
+    report: branch || commit || check || usage ? { branch, commit, check, usage } : undefined,
     leaseSeconds: lease_seconds,
     result: result === undefined ? undefined : { text: result },
     approvalId: action === "request_approval" ? newId(now) : undefined,

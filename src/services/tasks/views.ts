@@ -6,6 +6,7 @@ import { textOf } from "../../core/content.ts";
 import { deadlineOf } from "../../core/deadlines.ts";
 import { type AttachedFile, stateOf, type Task, type TaskApproval } from "../../core/task.ts";
 import { timeOfDay } from "../../core/time.ts";
+import { readTasks } from "../../store/tasks/tasks.ts";
 import type { Call } from "../calls/call.ts";
 import type { Services } from "../services.ts";
 import { isoTime } from "../time/iso-time.ts";
@@ -27,7 +28,7 @@ export function approvalView({ id, summary, status, note, decided, fileIds }: Ta
 }
 
 export function summaryView(services: Services, task: Task): view.TaskSummary {
-  const { lineage, lease } = task;
+  const { lineage, lease, report } = task;
   const time = services.clock.time();
   const deadline = deadlineOf(task, time);
   const paused = task.defaultDeadline?.pausedAt !== undefined;
@@ -64,6 +65,14 @@ export function summaryView(services: Services, task: Task): view.TaskSummary {
       task_id: lineage.rootId,
     },
     follow_up_to: task.followUpTo,
+    retry_of: task.retryOf,
+    retried_as: task.retriedAs,
+    project: task.details.project,
+    merge: task.details.merge,
+    branch: report?.branch,
+    commit: report?.commit,
+    check: report?.check,
+    usage: report?.usage,
     lease_expires_at:
       lease?.until === undefined || task.held ? undefined : isoTime(timeOfDay(lease.until, time)),
     unconfirmed: task.unconfirmed,
@@ -76,8 +85,8 @@ export function fileView({ id, name, size, sha256, by }: AttachedFile): view.Tas
   return { file_id: id, name, size, sha256, uploaded_by: by };
 }
 
-/** A task's request, result and a page of its history are no larger than this together. */
-const largestTexts = 1.5 * MiB;
+/** A task's request, result, comments and a page of its history are no larger than this together. */
+const largestTexts = 2.5 * MiB;
 
 /** About the most that a view of the task can take, without reading its texts. */
 export function viewBytes(task: Task): number {
@@ -87,7 +96,7 @@ export function viewBytes(task: Task): number {
 
 export async function fullView(services: Services, { share }: Call<unknown>, task: Task): Promise<view.Task> {
   await share.reserve(viewBytes(task));
-  const { input, result, artifacts, damaged } = await services.contents.of(task);
+  const { input, result, artifacts, comments, damaged } = await services.contents.of(task);
   const full = summaryView(services, task) as view.Task;
   const others = input.filter(({ text }) => text === undefined);
   full.request = textOf(input);
@@ -95,20 +104,48 @@ export async function fullView(services: Services, { share }: Call<unknown>, tas
   full.metadata = task.details.metadata;
   full.files = task.files?.map(fileView);
   full.damaged = damaged;
+  if (comments.length > 0)
+    full.comments = comments.map(({ text, at, revision, role }) => ({
+      text,
+      created_at: isoTime(at),
+      revision,
+      actor: role,
+    }));
   if (task.dependencies) await addDependencies(services, task, full);
   full.result = result && resultText(result);
   full.artifacts = artifacts.length > 0 ? artifacts.map(artifactView) : undefined;
   return full;
 }
 
-async function addDependencies({ contents }: Services, task: Task, full: view.Task): Promise<void> {
+async function addDependencies({ store, contents }: Services, task: Task, full: view.Task): Promise<void> {
   const met = metDependencies(task);
   if (met.length === 0) return;
+  // A request may hold anything that its sender knows, so it is passed on only within the sender's account.
+  const own = (
+    await readTasks(
+      store,
+      store.vault,
+      met.map(({ id }) => id),
+    )
+  ).filter(
+    ({ requester, deleted }) =>
+      requester.accountId === task.worker.accountId &&
+      requester.accountId === task.requester.accountId &&
+      !deleted,
+  );
   full.dependencies = await Promise.all(
     met.map(async (dependency) => {
-      const { result, files = [], damaged } = await contents.outcomeOf(dependency);
+      const { result, files = [], work, damaged } = await contents.outcomeOf(dependency);
+      const source = own.find(({ id }) => id === dependency.id);
+      const request = source && textOf((await contents.of(source)).input);
       full.damaged ??= damaged;
-      return { task_id: dependency.id, result: result && resultText(result), files: files.map(fileView) };
+      return {
+        task_id: dependency.id,
+        result: result && resultText(result),
+        files: files.map(fileView),
+        request,
+        ...work,
+      };
     }),
   );
 }

@@ -92,8 +92,9 @@ export async function applyCommand(
   services: Services,
   batch: Batch,
   task: Task,
-  { actor, command, key }: Pick<TaskCommand, "actor" | "command" | "key">,
+  { actor, command: given, key }: Pick<TaskCommand, "actor" | "command" | "key">,
 ): Promise<Outcome> {
+  const command = typeof given === "function" ? given(task) : given;
   const around = await situation(services, batch, actor, task.requester);
   if (task.lineage && command.action === "extend") {
     around.latestDeadline = (await batch.tasks.get(task.lineage.parentId))?.expiresAt ?? undefined;
@@ -110,7 +111,8 @@ export async function applyCommand(
 export interface TaskCommand {
   actor: Actor;
   taskId: string;
-  command: Command;
+  /** A function, where the task's status decides what is meant. */
+  command: Command | ((task: Task) => Command);
   key?: RequestKey;
   /** Loads the task, for a view that may reach fewer tasks than its caller can. It runs after the key's look-up. */
   load?(batch: Batch, id: string): Promise<Task>;

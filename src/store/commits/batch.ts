@@ -5,10 +5,12 @@ import { recipients } from "../../core/access.ts";
 import { countChange } from "../../core/activity.ts";
 import type { Change, Task } from "../../core/task.ts";
 import type { Time } from "../../core/time.ts";
+import { addCosts, addedCosts } from "../accounts/costs.ts";
 import { type AccountUsage, accountTopic, readUsage, usageRow } from "../accounts/usage.ts";
 import { forgetTasks } from "../deliveries/deliveries.ts";
 import type { Vault } from "../encryption/vault.ts";
 import type { Transaction } from "../engines/engine.ts";
+import { eraseLogs } from "../logs/logs.ts";
 import { readMailboxes, readPairings, type StoredMailbox } from "../mailboxes/mailboxes.ts";
 import {
   type DirectMessage,
@@ -77,11 +79,13 @@ export class Batch implements Time {
   readonly #changedMailboxes = new Set<StoredMailbox>();
   readonly #events: Tables["events"][] = [];
   readonly #contents: Tables["contents"][] = [];
+  readonly #costs: Tables["costs"][] = [];
   readonly #links: Tables["links"][] = [];
   readonly #queueSizes = new QueueSizes();
   readonly #effects: (() => void)[] = [];
   /** By worker. */
   readonly #claims = new Map<string, number>();
+  #expectsCreation = false;
 
   constructor(
     private readonly metered: Metered,
@@ -120,9 +124,27 @@ export class Batch implements Time {
     this.#effects.push(effect);
   }
 
+  /** Says that a task will be made, so that what `newTaskId` needs is read with the other rows. */
+  expectCreation(): void {
+    this.#expectsCreation = true;
+  }
+
+  /** Reads all the rows that are wanted in one round trip, and the rows of their participants in another. */
+  async prefetch(): Promise<void> {
+    const kinds = [this.receipts, this.tasks, this.directMessages, this.pairings, this.mailboxes, this.usage];
+    const loads: Promise<unknown>[] = kinds.filter(({ wanted }) => wanted > 0).map((rows) => rows.load());
+    if (this.#expectsCreation && this.cache.newestTaskId === undefined) loads.push(this.#loadNewestTaskId());
+    if (loads.length > 0) await Promise.all(loads).then(() => this.#loadParticipants());
+  }
+
+  async #loadNewestTaskId(): Promise<string> {
+    this.cache.newestTaskId = await newestTaskId(this.transaction);
+    return this.cache.newestTaskId;
+  }
+
   async newTaskId(): Promise<string> {
     const { cache } = this;
-    cache.newestTaskId = idAfter(cache.newestTaskId ?? (await newestTaskId(this.transaction)), this.now);
+    cache.newestTaskId = idAfter(cache.newestTaskId ?? (await this.#loadNewestTaskId()), this.now);
     return cache.newestTaskId;
   }
 
@@ -172,6 +194,8 @@ export class Batch implements Time {
     this.#changedTasks.set(task.id, { task, isNew: this.#changedTasks.get(task.id)?.isNew ?? !before });
     if (content) this.#contents.push(contentRow(this.vault, task, content));
     if (!before) this.#links.push(...linksOf(task));
+    const costs = addedCosts(change);
+    if (costs && this.usage.loaded(costs.account_id)) this.#costs.push(costs);
     for (const head of this.cache.queueHeadsOf(task.worker.id)) head.update(task);
 
     let messageId: string | undefined;
@@ -285,13 +309,18 @@ export class Batch implements Time {
         update("mailboxes", inboxes),
         update("usage", usage),
         this.#queueSizes.save(transaction),
+        ...this.#costs.map((costs) => addCosts(transaction, costs)),
       ]),
     );
     cache.bytes += this.budget.totalBytes;
     if (onlyOurs) cache.markCurrent(transaction);
     if (this.#erased.length > 0) {
       const ids = this.#erased.map(({ id }) => id);
-      await Promise.all([eraseTasks(transaction, this.#erased), forgetTasks(transaction, ids)]);
+      await Promise.all([
+        eraseTasks(transaction, this.#erased),
+        forgetTasks(transaction, ids),
+        eraseLogs(transaction, ids),
+      ]);
     }
   }
 

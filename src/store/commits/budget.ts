@@ -6,7 +6,7 @@ export const batchLimits = {
   writes: 256,
   rows: 256,
   bytes: 4 * MiB,
-  roundTrips: { postgres: 16, sqlite: 512 },
+  roundTrips: { postgres: 8, sqlite: 512 },
 };
 
 /** What a batch has cost so far. It takes no more work once any limit is reached, so one write may overshoot. */

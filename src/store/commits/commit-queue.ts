@@ -167,6 +167,7 @@ export class CommitQueue {
       if (batch.tasks.wanted >= batchLimits.rows) break;
       write.prepare?.(batch);
     }
+    await batch.prefetch();
     for (const write of writes) {
       const changesBefore = batch.changeCount;
       attempt.begun.push(write);

@@ -34,7 +34,7 @@ export async function fileBytesOf({ db }: Connection, accountId: string): Promis
   return usage?.file_bytes ?? 0;
 }
 
-function chargeFileBytes({ db }: Transaction, accountId: string, bytes: number): Promise<unknown> {
+export function chargeFileBytes({ db }: Transaction, accountId: string, bytes: number): Promise<unknown> {
   return db
     .updateTable("usage")
     .set({ file_bytes: sql`file_bytes + ${bytes}` })
@@ -87,6 +87,29 @@ export async function isBeingUploaded({ db }: Connection, id: string): Promise<b
 
 export function keepFile({ update }: Transaction, id: string): Promise<void> {
   return update("files", [{ id, discard_at: null }]);
+}
+
+export function shareFiles({ insert }: Transaction, fileIds: string[], task_id: string): Promise<void> {
+  return insert(
+    "file_shares",
+    fileIds.map((file_id) => ({ file_id, task_id })),
+  );
+}
+
+/** Hands the files of erased tasks to another task that shares them, and leaves the rest for the sweeper. */
+export function releaseFiles({ db, oneOf }: Transaction, taskIds: string[]): Promise<unknown> {
+  const heir = sql<string | null>`(select min(task_id) from file_shares where file_id = files.id)`;
+  return Promise.all([
+    db.deleteFrom("file_shares").where(oneOf("task_id", taskIds)).execute(),
+    db
+      .updateTable("files")
+      .set({
+        task_id: sql`coalesce(${heir}, task_id)`,
+        discard_at: sql`case when ${heir} is null then 0 end`,
+      })
+      .where(oneOf("task_id", taskIds))
+      .execute(),
+  ]);
 }
 
 const selectDiscarded = statement(({ db }, { now }: { now: number }) =>

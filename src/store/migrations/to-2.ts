@@ -20,7 +20,7 @@ interface Task {
   linked?: object;
 }
 
-/** Tells default deadlines from chosen ones, leaves retention to each account's plan, and starts the uptime. */
+/** Adds new tables, tells default deadlines from chosen ones, leaves retention to plans, and starts the uptime. */
 export async function toSchema2(migration: Migration): Promise<void> {
   const { transaction } = migration;
   const run = async (...statements: string[]): Promise<void> => {
@@ -34,6 +34,21 @@ export async function toSchema2(migration: Migration): Promise<void> {
     "alter table accounts drop column file_bytes",
     `create table cascades (account_id sorted_text not null, id sorted_text not null, progress text not null,
       primary key (account_id, id))`,
+    `create table costs (account_id sorted_text not null references accounts on delete cascade,
+      day integer not null, mailbox_id sorted_text not null, input_tokens bigint, output_tokens bigint,
+      cost_microdollars bigint, primary key (account_id, day, mailbox_id))`,
+    `create table file_shares (file_id sorted_text not null references files on delete cascade,
+      task_id sorted_text not null, primary key (file_id, task_id))`,
+    "create index file_shares_by_task_id on file_shares (task_id)",
+    `create table logs (task_id sorted_text not null,
+      account_id sorted_text not null references accounts on delete cascade, last_sequence bigint not null,
+      bytes bigint not null, start_sequence bigint not null, start_bytes bigint not null, line bytea not null,
+      primary key (task_id))`,
+    "create index logs_by_account_id on logs (account_id)",
+    `create table log_chunks (task_id sorted_text not null references logs on delete cascade,
+      sequence bigint not null, count integer not null, bytes integer not null, request_key sorted_text not null,
+      fingerprint text not null, entries bytea not null, primary key (task_id, sequence))`,
+    "create unique index log_chunks_by_task_id_request_key on log_chunks (task_id, request_key)",
     "alter table tasks add column account_id sorted_text",
     "alter table tasks add column expires_at bigint",
     "alter table tasks add column retained_from bigint",

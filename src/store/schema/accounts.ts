@@ -25,6 +25,15 @@ export interface AccountTables {
     /** The size of the files on its tasks, and of uploads to them that are under way. */
     file_bytes: number;
   };
+  /** What one mailbox reported that its work cost in one day. A figure that it never reported is null. */
+  costs: {
+    account_id: string;
+    day: number;
+    mailbox_id: string;
+    input_tokens: number | null;
+    output_tokens: number | null;
+    cost_microdollars: number | null;
+  };
   /** One-time tokens. `subject` is the mailbox that made a peer invitation. */
   invitations: {
     token_hash: string;
@@ -48,6 +57,11 @@ export const accountTables: Record<keyof AccountTables, Table> = {
       file_bytes bigint not null default 0`,
     key: ["account_id"],
     narrow: true,
+  },
+  costs: {
+    columns: `account_id sorted_text not null references accounts on delete cascade, day integer not null,
+      mailbox_id sorted_text not null, input_tokens bigint, output_tokens bigint, cost_microdollars bigint`,
+    key: ["account_id", "day", "mailbox_id"],
   },
   invitations: {
     columns:

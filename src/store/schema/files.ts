@@ -11,6 +11,8 @@ export interface FileTables {
     /** The uptime at which to delete it: set while it is being uploaded, and again once no task holds it. */
     discard_at: number | null;
   };
+  /** The other tasks that hold a file, because they are retries. One takes it over when its own task is erased. */
+  file_shares: { file_id: string; task_id: string };
   file_chunks: { file_id: string; position: number; bytes: Uint8Array };
 }
 
@@ -22,6 +24,11 @@ export const fileTables: Record<keyof FileTables, Table> = {
     key: ["id"],
     indexes: [{ on: "task_id" }, { on: "discard_at", where: "discard_at is not null" }],
     narrow: true,
+  },
+  file_shares: {
+    columns: "file_id sorted_text not null references files on delete cascade, task_id sorted_text not null",
+    key: ["file_id", "task_id"],
+    indexes: [{ on: "task_id" }],
   },
   file_chunks: {
     columns: `file_id sorted_text not null references files on delete cascade, position integer not null,

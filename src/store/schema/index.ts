@@ -1,6 +1,7 @@
 import { type AccountTables, accountTables } from "./accounts.ts";
 import { type DeliveryTables, deliveryTables } from "./deliveries.ts";
 import { type FileTables, fileTables } from "./files.ts";
+import { type LogTables, logTables } from "./logs.ts";
 import { type MailboxTables, mailboxTables } from "./mailboxes.ts";
 import { type MessageTables, messageTables } from "./messages.ts";
 import { type SignInTables, signInTables } from "./sign-in.ts";
@@ -14,6 +15,7 @@ export interface Tables
     TaskTables,
     MessageTables,
     FileTables,
+    LogTables,
     DeliveryTables {}
 
 export type TableName = keyof Tables;
@@ -26,5 +28,6 @@ export const tables: Record<TableName, Table> = {
   ...taskTables,
   ...messageTables,
   ...fileTables,
+  ...logTables,
   ...deliveryTables,
 };

@@ -42,8 +42,8 @@ export interface TaskTables {
     note: Uint8Array | null;
   };
   contents: { task_id: string; revision: number; content: Uint8Array };
-  /** `task_id` is a dependent, a subtask or a follow-up of `source_id`. A link goes when `task_id` does. */
-  links: { source_id: string; kind: "dependent" | "subtask" | "follow-up"; task_id: string };
+  /** `task_id` is a dependent, a subtask, a follow-up or a retry of `source_id`. A link goes when `task_id` does. */
+  links: { source_id: string; kind: "dependent" | "subtask" | "follow-up" | "retry"; task_id: string };
   /** Consequences that were too many for the batch that caused them. `progress` is JSON, and holds no content. */
   cascades: { account_id: string; id: string; progress: string };
 }

@@ -1,7 +1,12 @@
 import type { Ending } from "../../core/chains.ts";
+import type { Actor } from "../../core/task.ts";
 import type { Connection, Transaction } from "../engines/engine.ts";
 import { statement } from "../engines/statement.ts";
 import type { Tables } from "../schema/index.ts";
+
+/** An ending or a retry goes to the source's dependents, and a cancellation to its subtasks. */
+export type CascadeEvent =
+  { type: "ending"; ending: Ending } | { type: "retry"; by: Actor } | { type: "cancellation" };
 
 /**
  * Something that happened to one task, on its way to the tasks that are linked to it. It holds all that they
@@ -12,8 +17,7 @@ export interface Cascade {
   /** The source's account. Accounts take turns to have their cascades followed. */
   accountId: string;
   sourceId: string;
-  /** How the source ended, for its dependents. Without it, this is a cancellation, for its subtasks. */
-  ending?: Ending;
+  event: CascadeEvent;
   /** The last of the linked tasks that it has reached. */
   after: string;
 }
@@ -39,8 +43,13 @@ const selectLinked = statement(
 
 /** The next tasks that a cascade has to reach. */
 export async function nextLinked(connection: Connection, cascade: Cascade, limit: number): Promise<string[]> {
-  const { sourceId: id, ending, after } = cascade;
-  const rows = await selectLinked(connection, { id, kind: ending ? "dependent" : "subtask", after, limit });
+  const { sourceId: id, event, after } = cascade;
+  const rows = await selectLinked(connection, {
+    id,
+    kind: event.type === "cancellation" ? "subtask" : "dependent",
+    after,
+    limit,
+  });
   return rows.map(({ task_id }) => task_id);
 }
 

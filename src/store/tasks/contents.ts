@@ -1,9 +1,11 @@
 import { LRUCache } from "lru-cache";
 import { MiB } from "../../contract/limits.ts";
+import type { Part } from "../../contract/parts.ts";
 import { outcomeRevision } from "../../core/chains.ts";
 import { addContent, noContent, type TaskContent } from "../../core/content.ts";
 import type { Change, Content, Dependency, Task } from "../../core/task.ts";
 import { damagedText, type Vault } from "../encryption/vault.ts";
+import type { Connection } from "../engines/engine.ts";
 import { statement } from "../engines/statement.ts";
 import type { Tables } from "../schema/index.ts";
 import type { Store } from "../store.ts";
@@ -29,12 +31,36 @@ interface Known {
 
 const nothingKnown: Known = { revision: 0, content: noContent };
 
-type DependencyOutcome = Pick<Content, "result" | "files"> & { damaged?: true };
+type DependencyOutcome = Pick<Content, "result" | "files" | "work"> & { damaged?: true };
 
 /** What is shown in place of a damaged row, so that a missing request or result never passes for an empty one. */
 function standIn(task: Task, revision: number): Content {
   if (revision === 1) return { input: [{ text: damagedText }] };
   return revision === outcomeRevision(task) ? { result: { text: damagedText } } : {};
+}
+
+/** A task's request as it last stood, read within a batch. Undefined if that is damaged or not yet stored. */
+export async function readInput(
+  connection: Connection,
+  vault: Vault,
+  task: Task,
+): Promise<Part[] | undefined> {
+  const rows = await selectContents(connection, { id: task.id, after: 0, last: task.contentRevision });
+  const { input, damaged } = withRows(vault, task, noContent, rows);
+  return rows.length === 0 || damaged ? undefined : input;
+}
+
+function withRows(
+  vault: Vault,
+  task: Task,
+  known: TaskContent,
+  rows: Omit<Tables["contents"], "task_id">[],
+): TaskContent {
+  return rows.reduce((before, { revision, content: sealed }) => {
+    const added = vault.tryOpen<Content>(["contents", task.id, revision], sealed);
+    const content = addContent(before, added ?? standIn(task, revision), revision);
+    return added ? content : { ...content, damaged: true };
+  }, known);
 }
 
 /** Reads tasks' big texts. A revision's content never changes, so what is remembered is never stale. */
@@ -52,12 +78,7 @@ export class Contents {
       after: known.revision,
       last: task.contentRevision,
     });
-    let { content } = known;
-    for (const { revision, content: sealed } of rows) {
-      const added = this.store.vault.tryOpen<Content>(["contents", task.id, revision], sealed);
-      content = addContent(content, added ?? standIn(task, revision), revision);
-      if (!added) content.damaged = true;
-    }
+    const content = withRows(this.store.vault, task, known.content, rows);
     this.#keep(task, content);
     return content;
   }

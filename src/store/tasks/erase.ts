@@ -4,6 +4,7 @@ import { outcomeRevision } from "../../core/chains.ts";
 import type { Task } from "../../core/task.ts";
 import type { Connection, Transaction } from "../engines/engine.ts";
 import { statement } from "../engines/statement.ts";
+import { releaseFiles } from "../files/files.ts";
 
 /** Erases tasks, apart from the result and files of one that a dependent still needs. Those go with the last. */
 export async function eraseTasks(transaction: Transaction, tasks: Task[]): Promise<void> {
@@ -34,8 +35,7 @@ export async function eraseTasks(transaction: Transaction, tasks: Task[]): Promi
   const gone = [...ids, ...earlier].filter((id) => !needed.has(id));
   await Promise.all([
     db.deleteFrom("contents").where(oneOf("task_id", gone)).execute(),
-    // A file is too big to delete in one go, so the sweeper takes it from here.
-    db.updateTable("files").set({ discard_at: 0 }).where(oneOf("task_id", gone)).execute(),
+    releaseFiles(transaction, gone),
   ]);
 }
 

@@ -5,13 +5,14 @@ import type { Tables } from "../schema/index.ts";
 type Link = Tables["links"];
 
 /** The links from a task to the older ones that it names. */
-export function linksOf({ id, dependencies = [], lineage, followUpTo }: Task): Link[] {
+export function linksOf({ id, dependencies = [], lineage, followUpTo, retryOf }: Task): Link[] {
   const link = (kind: Link["kind"], source_id?: string): Link[] =>
     source_id ? [{ source_id, kind, task_id: id }] : [];
   return [
     ...dependencies.flatMap((dependency) => link("dependent", dependency.id)),
     ...link("subtask", lineage?.parentId),
     ...link("follow-up", followUpTo),
+    ...link("retry", retryOf),
   ];
 }
 

@@ -94,12 +94,8 @@ function selectOverdue(side: Side, order: Order) {
 const pages = eachWay(selectPage);
 const overduePages = eachWay(selectOverdue);
 
-/** A search for expired tasks also finds those that are overdue at `now`. */
-export async function listTasks(
-  store: Store,
-  search: TaskSearch,
-  now: number,
-): Promise<{ tasks: Task[]; next: string | null }> {
+/** One more than the limit, if there are that many. A search for expired tasks also finds those that are overdue at `now`. */
+export async function listTaskIds(store: Store, search: TaskSearch, now: number): Promise<string[]> {
   const { mailboxes, role, order, limit } = search;
   const page = {
     mailboxes,
@@ -117,8 +113,16 @@ export async function listTasks(
     ...(await Promise.all(sides.map((side) => pages[side][order](store, page)))),
   ];
   const ids = [...new Set(found.flat().map(({ id }) => id))].sort();
-  if (order === "desc") ids.reverse();
-  const shown = await idsThatFit(store, ids.slice(0, limit));
+  return (order === "desc" ? ids.reverse() : ids).slice(0, limit + 1);
+}
+
+export async function listTasks(
+  store: Store,
+  search: TaskSearch,
+  now: number,
+): Promise<{ tasks: Task[]; next: string | null }> {
+  const ids = await listTaskIds(store, search, now);
+  const shown = await idsThatFit(store, ids.slice(0, search.limit));
   return {
     tasks: await readTasks(store, store.vault, shown),
     next: ids.length > shown.length ? (shown.at(-1) as string) : null,

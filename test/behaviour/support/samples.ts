@@ -11,6 +11,7 @@ export function sampleArguments({ input }, known) {
   function sample(name, schema) {
     if (name in known) return known[name];
     if (name === "request_key") return randomUUID();
+    if (name === "kind") return "message";
     if (name.endsWith("_id")) return "0".repeat(32);
     if (schema.enum) return schema.enum[0];
     if (schema.type === "array") return [sample("", schema.items)];
