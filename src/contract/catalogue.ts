@@ -7,6 +7,7 @@ import { logOperations } from "./operations/logs.ts";
 import { mailboxOperations } from "./operations/mailbox.ts";
 import { ownerOperations } from "./operations/owner.ts";
 import { packOperations } from "./operations/packs.ts";
+import { pauseOperations } from "./operations/pauses.ts";
 import { queueOperations } from "./operations/profile-queues.ts";
 import { signInOperations } from "./operations/sign-in.ts";
 import { taskOperations } from "./operations/tasks.ts";
@@ -20,6 +21,7 @@ export type Catalogue = typeof mailboxOperations &
   typeof signInOperations &
   typeof deliveryOperations &
   typeof cardOperations &
+  typeof pauseOperations &
   typeof packOperations;
 
 /** Every operation, described once. Routes, OpenAPI, MCP tools and client methods all come from here. */
@@ -33,6 +35,7 @@ export const catalogue: Catalogue = {
   ...signInOperations,
   ...deliveryOperations,
   ...cardOperations,
+  ...pauseOperations,
   ...packOperations,
 };
 

@@ -1,5 +1,5 @@
 import { invalidArgument } from "../contract/errors.ts";
-import { limits, MINUTE } from "../contract/limits.ts";
+import { limits, MINUTE, SECOND } from "../contract/limits.ts";
 import { isFinished, type Status } from "../contract/statuses.ts";
 import type { Task } from "./task.ts";
 import { type Time, timeOfDay } from "./time.ts";
@@ -33,6 +33,15 @@ export function withDeadlineClock(task: Task, { uptime }: Time): Task {
     return pausedAt === undefined ? { ...task, defaultDeadline: { at, pausedAt: uptime } } : task;
   if (pausedAt === undefined) return task;
   return { ...task, defaultDeadline: { at: at + Math.max(0, uptime - pausedAt) } };
+}
+
+/** Moves a running default deadline later by as much of its worker's pause as it does not yet allow for. */
+export function withWorkerPause(task: Task, untilUptime: number, { uptime }: Time): Task {
+  const { defaultDeadline, workerPausedUntil = 0 } = task;
+  const added = untilUptime - Math.max(uptime, workerPausedUntil);
+  if (isFinished(task.status) || !defaultDeadline || defaultDeadline.pausedAt !== undefined || added < SECOND)
+    return task;
+  return { ...task, defaultDeadline: { at: defaultDeadline.at + added }, workerPausedUntil: untilUptime };
 }
 
 /** Something that the server must do to a task once the uptime reaches `at`. */

@@ -104,6 +104,8 @@ export interface Task {
   expiresAt: number | null;
   /** The deadline that nobody chose, as an uptime. Its clock stops while the task waits for others. */
   defaultDeadline?: { at: number; pausedAt?: number };
+  /** The uptime up to which the default deadline already allows for its worker's pauses. */
+  workerPausedUntil?: number;
   /** It was unfinished in a backup that has been restored, and its owner has yet to release it. */
   held?: true;
 

@@ -1,25 +1,30 @@
+import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
-import { DAY, MINUTE, SECOND } from "../contract/limits.ts";
-import { Trouble } from "./trouble.ts";
+import { limits, MINUTE, SECOND } from "../contract/limits.ts";
+import type { PauseCause } from "../contract/operations/pauses.ts";
+import { causeOf, Trouble } from "./trouble.ts";
 
 export interface Paused {
+  /** The same for each wait until the worker has worked again. */
+  episode: string;
+  cause: PauseCause;
   reason: string;
   /** When the worker will try again. */
   until: string;
+  /** Whether the trouble is known to end then. */
+  resets: boolean;
 }
 
 const firstWait = 2 * SECOND;
 /** When trying again costs another task, the worker waits longer from the start. */
 const firstWaitAfterFailure = 2 * MINUTE;
 const longestWait = 15 * MINUTE;
-const longestReset = 8 * DAY;
+const longestReset = limits.longestDeadline;
 const failuresInARow = 3;
 
-/**
- * Holds the worker back while it is in trouble. Each try that meets the trouble again doubles the wait.
- * `paused` says whether this is the first wait since the worker last worked.
- */
-export class Pause extends EventEmitter<{ paused: [Paused, isFirst: boolean]; over: []; recovered: [] }> {
+/** Holds the worker back while it is in trouble. Each try that meets the trouble again doubles the wait. */
+export class Pause extends EventEmitter<{ paused: [Paused]; over: [] }> {
+  private episode = "";
   private timer?: NodeJS.Timeout;
   private waits = 0;
   private lastFailure = { reason: "", count: 0 };
@@ -33,14 +38,17 @@ export class Pause extends EventEmitter<{ paused: [Paused, isFirst: boolean]; ov
     return this.timer !== undefined;
   }
 
-  begin({ message, resetsAt = 0 }: Trouble, shortest = firstWait): void {
+  begin(trouble: Trouble, shortest = firstWait): void {
     if (this.isOn) return;
+    const { message, resetsAt = 0 } = trouble;
     const backOff = Math.min(shortest * 2 ** this.waits, longestWait);
     const left = resetsAt - Date.now();
     const until = Date.now() + (left > 0 ? Math.min(Math.max(left, firstWait), longestReset) : backOff);
     // A timer stands still while a laptop sleeps, so the clock is what ends the wait.
     this.timer = setInterval(() => Date.now() >= until && this.end(), SECOND / 4);
-    this.emit("paused", { reason: message, until: new Date(until).toISOString() }, this.waits++ === 0);
+    if (this.waits++ === 0) this.episode = randomUUID();
+    const paused = { episode: this.episode, cause: causeOf(trouble), reason: message };
+    this.emit("paused", { ...paused, until: new Date(until).toISOString(), resets: left > 0 });
   }
 
   async over(signal: AbortSignal): Promise<void> {
@@ -49,9 +57,7 @@ export class Pause extends EventEmitter<{ paused: [Paused, isFirst: boolean]; ov
 
   /** An agent has got somewhere, so the next trouble is news again. */
   noteProgress(): void {
-    if (this.isOn || this.waits === 0) return;
-    this.waits = 0;
-    this.emit("recovered");
+    if (!this.isOn) this.waits = 0;
   }
 
   /** An agent has ended a task with an outcome of its own. */

@@ -6,6 +6,7 @@ import type { Config } from "./config/config.ts";
 import { isRefusal } from "./connection.ts";
 import type { Pause } from "./pause.ts";
 import { checkReady } from "./readiness.ts";
+import { reportPauses } from "./report-pauses.ts";
 import { type Entry, newEntry } from "./state/journal.ts";
 import { readRecord, writeRecord } from "./state/state.ts";
 import { tidy } from "./state/tidy.ts";
@@ -41,6 +42,7 @@ export function runWorker(config: Config, options: RunOptions): Promise<void> {
       tidy(worker).catch((error) => log(`Could not tidy up: ${error.message}`));
     await tidyUp();
     const tidying = setInterval(tidyUp, HOUR);
+    reportPauses(worker);
     const jobs = new Jobs(worker);
     for (const entry of entries) jobs.add(entry, () => recover(worker, entry));
     log(`Waiting for tasks, to run with ${config.agent} in ${config.workspace}.`);

@@ -1,3 +1,4 @@
+import type { PauseCause } from "../contract/operations/pauses.ts";
 import { paragraphs } from "./system/text.ts";
 
 /** Something wrong with the worker, its machine or its model, which no task is to blame for. */
@@ -14,6 +15,12 @@ export class Trouble extends Error {
 export const usageLimit = "The agent has reached a usage limit.";
 export const signedOut =
   "The agent is not signed in. Check its API key, or run `intray worker login` for a subscription.";
+
+/** What kind of trouble it is, for an alert that may hold none of the agent's own words. */
+export function causeOf({ message }: Trouble): PauseCause {
+  if (message.startsWith(usageLimit)) return "usage_limit";
+  return message.startsWith(signedOut) ? "signed_out" : "other";
+}
 
 const wordings: [string, RegExp][] = [
   [

@@ -79,7 +79,7 @@ describe("setup", () => {
     mkdirSync(PATH);
     expect(await attempt()).toMatch(/Found no coding agent/);
     writeFileSync(join(PATH, "codex-acp"), "", { mode: 0o755 });
-    expect(await attempt()).toMatch(/first task did not complete.*no API key.*intray worker login/s);
+    expect(await attempt()).toMatch(/first task did not complete.*intray worker login.*no API key/s);
   });
 });
 

@@ -4,13 +4,19 @@ import { createServer, request as forward } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { cleanEnvironment } from "../support/cli.ts";
+import { startReceiver } from "../support/receiver.ts";
 import { eventually, finish, script, shell, startedTeam, workerTeam } from "./support.ts";
 
 const statuses = (client, tasks) =>
   Promise.all(tasks.map(async ({ task_id }) => (await client.getTask({ task_id })).status));
 
 test("an agent that only says that it has hit a limit fails no task, even across a restart", async () => {
-  const { start, send, reaches, requester, status, setTrouble, diary } = await workerTeam();
+  const receiver = await startReceiver();
+  const { start, send, reaches, requester, owner, status, setTrouble, diary } = await workerTeam(
+    {},
+    { allowWebhookOrigins: [receiver.origin] },
+  );
+  await owner.addNtfyChannel({ url: `${receiver.origin}/topic` });
   setTrouble({ say: "Usage limit reached" });
   const tasks = [];
   for (const name of "abc") tasks.push(await send(script([finish(name)])));
@@ -18,6 +24,12 @@ test("an agent that only says that it has hit a limit fails no task, even across
   expect((await eventually(() => status().paused)).reason).toMatch(/usage limit.*Usage limit reached/s);
   await eventually(() => diary("prompt").length === 2 && status().paused);
   expect(await statuses(requester, tasks)).toEqual(["working", "submitted", "submitted"]);
+  await eventually(
+    async () =>
+      Date.parse((await owner.listMailboxes()).mailboxes.find(({ pause }) => pause)?.pause.until) >=
+      Date.parse(status().paused.until),
+  );
+  expect(receiver.posts.map(({ body }) => String(body))).toEqual([expect.stringMatching(/usage limit/)]);
   await first.stop();
 
   setTrouble();

@@ -50,7 +50,7 @@ const alertChannel = z.object({
   ...health,
 });
 
-const alertKinds = ["approval", "question", "interruption", "deadline", "result", "test"] as const;
+const alertKinds = ["approval", "question", "interruption", "deadline", "result", "pause", "test"] as const;
 
 /** What a phone shows. A service worker gets it as the JSON of a push message. */
 export interface Alert {
@@ -59,7 +59,7 @@ export interface Alert {
   body: string;
   /** The page to open. */
   url: string;
-  /** The same for all alerts about one task, so that the newest replaces the others. */
+  /** The same for all alerts about one task or worker, so that the newest replaces the others. */
   tag: string;
 }
 

@@ -4,6 +4,7 @@ import { keyed, type Operation } from "../operation.ts";
 import { permissions, statuses } from "../statuses.ts";
 import { taskPage, writtenTask } from "../task.ts";
 import { disconnected, invitation, mailbox, pairing } from "./mailbox.ts";
+import { pause } from "./pauses.ts";
 import { newTask, paging } from "./tasks.ts";
 
 const credential = z.object({
@@ -13,7 +14,11 @@ const credential = z.object({
   last_used_at: z.string().nullable(),
 });
 
-const ownedMailbox = mailbox.extend({ created_at: z.string(), credentials: z.array(credential) });
+const ownedMailbox = mailbox.extend({
+  created_at: z.string(),
+  credentials: z.array(credential),
+  pause: pause.optional().describe("While its worker is paused."),
+});
 
 const credentialFile = z.object({ url: z.string(), token: z.string(), mailbox_id: z.string() });
 

@@ -9,6 +9,7 @@ import { webhookHandlers } from "../deliveries/webhooks.ts";
 import { logHandlers } from "../logs/logs.ts";
 import { cardHandlers } from "../mailboxes/cards.ts";
 import { mailboxHandlers } from "../mailboxes/mailboxes.ts";
+import { pauseHandlers } from "../mailboxes/pauses.ts";
 import { peerHandlers } from "../mailboxes/peers.ts";
 import { messageHandlers } from "../messages/messages.ts";
 import { queueHandlers } from "../profile-queues/handlers.ts";
@@ -43,6 +44,7 @@ const handlers: Handlers = {
   ...webhookHandlers,
   ...alertHandlers,
   ...cardHandlers,
+  ...pauseHandlers,
   async pack_calls(services, { calls }, call) {
     const inPack = callWith(call, { share: sharedByPack(call.share) });
     const replies = calls.map(({ operation, arguments: sent }) =>

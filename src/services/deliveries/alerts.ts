@@ -1,8 +1,11 @@
 import { DAY, HOUR, MINUTE } from "../../contract/limits.ts";
 import type { Alert } from "../../contract/operations/deliveries.ts";
+import type { PauseCause } from "../../contract/operations/pauses.ts";
 import { type Status, statusTable } from "../../contract/statuses.ts";
 import type { Task, TaskEvent } from "../../core/task.ts";
 import type { Settings, Subscription } from "../../store/deliveries/subscriptions.ts";
+import { mailboxesOfAccounts } from "../../store/mailboxes/mailboxes.ts";
+import { readPauses } from "../../store/mailboxes/pauses.ts";
 import type { Services } from "../services.ts";
 import { taskUrl } from "../tasks/views.ts";
 import { type Format, revisionOf } from "./format.ts";
@@ -20,7 +23,7 @@ export interface AlertFormat<Own extends AlertSettings = AlertSettings> extends 
   wrap(services: Services, channel: Subscription<Own>, alert: Alert): Promise<Post>;
 }
 
-type TaskAlert = Exclude<Alert["kind"], "test">;
+type TaskAlert = Exclude<Alert["kind"], "test" | "pause">;
 
 /** The statuses in which a task waits for its requester's owner. */
 const needs: Partial<Record<Status, TaskAlert>> = {
@@ -71,10 +74,53 @@ export function wantsResult({ results, failures = true }: AlertSettings, { statu
 function details(task: Task, { note }: TaskEvent): string {
   const asked = task.status === "awaiting_approval" ? task.approval?.summary : undefined;
   const question = task.status === "awaiting_input" ? task.question?.text : undefined;
+  return excerpt(`${task.title}\n${asked ?? question ?? note ?? ""}`);
+}
+
+function excerpt(written: string): string {
   // Invisible and direction-changing characters could make an agent's text read as something else.
-  const text = `${task.title}\n${asked ?? question ?? note ?? ""}`.trim().replace(/[^\P{C}\n]/gu, " ");
+  const text = written.trim().replace(/[^\P{C}\n]/gu, " ");
   const characters = [...text];
   return characters.length > longestDetails ? `${characters.slice(0, longestDetails).join("")}…` : text;
+}
+
+const pauseWording: Record<PauseCause, string> = {
+  usage_limit: "Its agent has reached a usage limit.",
+  signed_out: "Its agent is not signed in.",
+  other: "It has a problem of its own.",
+};
+
+/** Undefined if the worker has gone back to work, or has paused anew, since the delivery was stored. */
+async function pauseAlert(
+  { store, url, clock }: Services,
+  channel: Subscription<AlertSettings>,
+  id: string,
+): Promise<Alert | undefined> {
+  const mailboxes = await mailboxesOfAccounts(store, [channel.account_id]);
+  const pauses = await readPauses(
+    store,
+    store.vault,
+    mailboxes.map((mailbox) => mailbox.id),
+  );
+  const mailbox = mailboxes.find((one) => pauses.get(one.id)?.alertId === id);
+  const pause = mailbox && pauses.get(mailbox.id);
+  if (!pause) return undefined;
+
+  // The server does not know the phone's time zone, so the wait is given as well as the time.
+  const minutes = Math.max(0, Math.ceil((pause.until - clock.now()) / MINUTE));
+  const time = `${new Date(pause.until).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+  const next = pause.resets
+    ? `It resumes in ${Math.floor(minutes / 60)} h ${minutes % 60} min, at ${time}.`
+    : "It keeps trying.";
+  const plain = `${pauseWording[pause.cause]} ${next} Its tasks are kept.`;
+  const body = channel.settings.details ? excerpt(`${plain}\n${mailbox.label}\n${pause.reason}`) : plain;
+  return {
+    kind: "pause",
+    title: "A worker has paused",
+    body,
+    url: `${url}/mailboxes/${mailbox.id}`,
+    tag: mailbox.id,
+  };
 }
 
 export function testAlert({ url }: Services): Alert {
@@ -87,6 +133,10 @@ export function alertFormat<Own extends AlertSettings>(wrap: AlertFormat<Own>["w
   return {
     wrap,
     async render(services, channel, delivery) {
+      if (delivery.alert === "pause") {
+        const alert = await pauseAlert(services, channel, delivery.id);
+        return alert ? [await wrap(services, channel, alert)] : [];
+      }
       const news = await revisionOf(services, channel, delivery);
       if (!news) return [];
       const { task, event } = news;

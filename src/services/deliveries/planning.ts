@@ -39,11 +39,12 @@ export function deliveryOfRevision(
 
 /** What each subscription must be told of a batch. */
 export async function deliveriesFor(batch: Batch): Promise<Map<SubscriptionRow, Delivery[]>> {
-  const { messages, changes, transaction, vault, now, cache } = batch;
+  const { messages, changes, accountAlerts, transaction, vault, now, cache } = batch;
   const planned = new Map<SubscriptionRow, Delivery[]>();
   if (!(await cache.memoise(hasSubscriptions, transaction))) return planned;
   const topics = new Set(messages.map(({ mailboxId }) => mailboxId));
   for (const { task, event } of changes) if (event) topics.add(task.id).add(task.requester.accountId);
+  for (const { accountId } of accountAlerts) topics.add(accountId);
   const rows = topics.size > 0 ? await subscriptionsTo(transaction, { ids: [...topics], now }) : [];
   if (rows.length === 0) return planned;
 
@@ -72,6 +73,10 @@ export async function deliveriesFor(batch: Batch): Promise<Map<SubscriptionRow, 
         plan(row, { position: at, id: newId(now), ...about, alert, not_before: at });
       }
     }
+  }
+  for (const { accountId, id, alert } of accountAlerts) {
+    for (const row of subscribers(accountId))
+      plan(row, { position: now, id, alert, task_id: null, revision: null, in_history: 0 });
   }
   return planned;
 }

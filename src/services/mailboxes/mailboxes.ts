@@ -18,6 +18,7 @@ import {
   type StoredMailbox,
   updateMailbox,
 } from "../../store/mailboxes/mailboxes.ts";
+import { readPauses } from "../../store/mailboxes/pauses.ts";
 import type { Person } from "../calls/call.ts";
 import type { Handlers } from "../calls/handler.ts";
 import type { Services } from "../services.ts";
@@ -111,7 +112,20 @@ export async function listMailboxes(connection: Connection, accountId: string): 
 export const mailboxHandlers = {
   get_mailbox: async ({ store }, _, { caller }) => (await describer(store, [caller.id]))(caller),
 
-  list_mailboxes: async ({ store }, _, { caller }) => ({ mailboxes: await listMailboxes(store, caller.id) }),
+  async list_mailboxes({ store, clock }, _, { caller }) {
+    const mailboxes = await listMailboxes(store, caller.id);
+    const pauses = await readPauses(
+      store,
+      store.vault,
+      mailboxes.map(({ mailbox_id }) => mailbox_id),
+    );
+    for (const mailbox of mailboxes) {
+      const pause = pauses.get(mailbox.mailbox_id);
+      if (pause && pause.until > clock.now())
+        mailbox.pause = { cause: pause.cause, reason: pause.reason, until: isoTime(pause.until) };
+    }
+    return { mailboxes };
+  },
 
   create_mailbox: ({ commits, clock }, { label, permissions }, { caller }) =>
     commits.transact(caller, async (transaction) => {

@@ -70,6 +70,8 @@ export class Batch implements Time {
   /** What has been done so far, in order. */
   readonly changes: Change[] = [];
   readonly messages: StoredMessage[] = [];
+  /** Alerts that are about no task. */
+  readonly accountAlerts: { accountId: string; id: string; alert: string }[] = [];
   /** Consequences that have yet to reach other tasks. Those that are left at the flush are stored. */
   readonly cascades: Cascade[] = [];
 
@@ -111,7 +113,7 @@ export class Batch implements Time {
   /** Rises with every change of either kind. The queue uses it to tell whether a failed write left anything. */
   get changeCount(): number {
     const inMemory = this.changes.length + this.messages.length + this.#erased.length + this.cascades.length;
-    return inMemory + this.#effects.length + this.metered.statements;
+    return inMemory + this.accountAlerts.length + this.#effects.length + this.metered.statements;
   }
 
   /** True if a write has changed the table with plain SQL. */

@@ -49,6 +49,8 @@ export async function toSchema2(migration: Migration): Promise<void> {
       sequence bigint not null, count integer not null, bytes integer not null, request_key sorted_text not null,
       fingerprint text not null, entries bytea not null, primary key (task_id, sequence))`,
     "create unique index log_chunks_by_task_id_request_key on log_chunks (task_id, request_key)",
+    `create table pauses (mailbox_id sorted_text not null references mailboxes on delete cascade,
+      pause bytea not null, primary key (mailbox_id))`,
     "alter table tasks add column account_id sorted_text",
     "alter table tasks add column expires_at bigint",
     "alter table tasks add column retained_from bigint",

@@ -21,6 +21,8 @@ export interface MailboxTables {
   peers: { mailbox_id: string; peer_id: string };
   /** A mailbox has a row once its owner has edited its A2A card. */
   cards: { mailbox_id: string; card: Uint8Array };
+  /** The latest pause that a mailbox's worker reported. */
+  pauses: { mailbox_id: string; pause: Uint8Array };
 }
 
 export const mailboxTables: Record<keyof MailboxTables, Table> = {
@@ -48,5 +50,10 @@ export const mailboxTables: Record<keyof MailboxTables, Table> = {
     columns: "mailbox_id sorted_text not null references mailboxes on delete cascade, card bytea not null",
     key: ["mailbox_id"],
     sealed: "card",
+  },
+  pauses: {
+    columns: "mailbox_id sorted_text not null references mailboxes on delete cascade, pause bytea not null",
+    key: ["mailbox_id"],
+    sealed: "pause",
   },
 };

@@ -5,7 +5,7 @@ import { replaceFile } from "../../disk.ts";
 import type { Config } from "../config/config.ts";
 import { stateIn } from "../state/state.ts";
 import { readInside } from "../system/files.ts";
-import { Trouble } from "../trouble.ts";
+import { signedOut, Trouble } from "../trouble.ts";
 import type { Login, ModelAccess } from "./profile.ts";
 import { profiles } from "./profiles.ts";
 
@@ -25,8 +25,7 @@ export function checkLogin(config: Config): void {
   const login = loginFor(config);
   if (!login || existsSync(login.saved)) return;
   throw new Trouble(
-    `${profiles[config.agent].label} has no API key in the worker's environment, and the worker has no login ` +
-      "of its own. Set the key, or run `intray worker login`.",
+    `${signedOut} ${profiles[config.agent].label} has no API key in the worker's environment, and the worker has no login of its own.`,
   );
 }
 

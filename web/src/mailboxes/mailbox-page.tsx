@@ -4,11 +4,14 @@ import type { OwnedMailbox } from "../../../src/contract/operations/owner.ts";
 import { api } from "../api/client.ts";
 import { useViewer } from "../api/viewer.ts";
 import { NotFound, Page } from "../shell/page.tsx";
+import { Exact } from "../text/exact.tsx";
 import { LinkButton } from "../ui/button.tsx";
 import { CopyButton } from "../ui/copy.tsx";
 import { Ask } from "../ui/dialog.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { Avatar } from "../ui/layout.tsx";
+import { Notice } from "../ui/notice.tsx";
+import { Time } from "../ui/time.tsx";
 import { AgentCard } from "./card.tsx";
 import { Credentials } from "./credentials.tsx";
 import { Peers } from "./peers.tsx";
@@ -31,6 +34,14 @@ export default function MailboxPage({ mailboxId }: { mailboxId: string }): React
     >
       <div className="sections">
         <Heading mailbox={mailbox} />
+        {mailbox.pause && (
+          <Notice tone="attention" role="status">
+            <p>
+              This worker is paused, and keeps its tasks. It tries again <Time at={mailbox.pause.until} />.
+            </p>
+            <Exact text={mailbox.pause.reason} />
+          </Notice>
+        )}
         <Credentials mailbox={mailbox} />
         <Peers mailbox={mailbox} />
         <Permissions mailbox={mailbox} />
