@@ -18,6 +18,8 @@ const patterns = (paths: string[]): string[] =>
 /** These need real coding agents, and have their own command. */
 const apart = ["agents"];
 
+const shared = { setupFiles: "test/support/remember-passwords.ts", testTimeout: 60_000, hookTimeout: 60_000 };
+
 export default defineConfig({
   test: {
     projects: [
@@ -28,7 +30,7 @@ export default defineConfig({
         include: ["test/**/*.test.ts"],
         exclude: patterns([...apart, ...Object.values(projects).flat()]),
       },
-    ].map((test) => ({ test: { ...test, testTimeout: 60_000, hookTimeout: 60_000 } })),
+    ].map((test) => ({ test: { ...test, ...shared } })),
     globalSetup: "test/support/global-setup.ts",
     // Much of a test's time goes on waiting for a database, a browser or another process.
     maxWorkers: Math.min(availableParallelism() + 1, 8),
