@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Task } from "../../client/index.ts";
+import { fenced } from "../../contract/fenced.ts";
 import { KiB } from "../../contract/limits.ts";
 import { type Launch, toolServerName } from "../agents/profile.ts";
 import { profiles } from "../agents/profiles.ts";
@@ -8,7 +9,7 @@ import { opensByApproval, type SandboxMode } from "../config/choices.ts";
 import { hiddenPaths } from "../sandbox/visible.ts";
 import type { Ask } from "../state/journal.ts";
 import { readInside } from "../system/files.ts";
-import { fenced, paragraphs } from "../system/text.ts";
+import { paragraphs } from "../system/text.ts";
 import type { Inputs, Received } from "../tasks/inputs.ts";
 import type { Job } from "../tasks/job.ts";
 

@@ -1,7 +1,8 @@
+import { fenced } from "../../contract/fenced.ts";
 import { MINUTE } from "../../contract/limits.ts";
 import { opensByApproval } from "../config/choices.ts";
 import type { Network } from "../sandbox/proxy.ts";
-import { fenced, paragraphs } from "../system/text.ts";
+import { paragraphs } from "../system/text.ts";
 import type { Job } from "../tasks/job.ts";
 import type { Approvals } from "./approvals.ts";
 import { closeAsk } from "./asks.ts";

@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
 import type { Diff } from "@agentclientprotocol/sdk";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import { fenced } from "../../contract/fenced.ts";
 import { isObject } from "../../contract/json.ts";
 import { limits, MiB } from "../../contract/limits.ts";
 import type { ToolCall } from "../acp/transcript.ts";
 import { readInside } from "../system/files.ts";
-import { fenced, paragraphs } from "../system/text.ts";
+import { paragraphs } from "../system/text.ts";
 
 /**
  * A permission prompt as a person reads it: exactly what would happen, and none of the agent's own

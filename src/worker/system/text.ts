@@ -30,10 +30,3 @@ export function asNote(text: string, bytes: number = limits.noteBytes): string {
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(bytes - 3));
   return `${text.slice(0, read)}…`;
 }
-
-/** A Markdown code block that nothing in the text can close early. */
-export function fenced(text: string, language = ""): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}${language}\n${text}\n${fence}`;
-}

@@ -13,6 +13,7 @@ import { plural } from "../ui/format.ts";
 import { Notice, Problem } from "../ui/notice.tsx";
 import { Time } from "../ui/time.tsx";
 import { Panel } from "./panel.tsx";
+import { Diff, useProposedDiff } from "./proposed-diff.tsx";
 import { ReplyField, useReply } from "./reply.tsx";
 
 const outcomes = {
@@ -43,6 +44,7 @@ export function Decision({ task, approval }: { task: Task; approval: Approval })
   const { nameOf, decides } = useViewer();
   const { data: passkeys } = usePasskeys();
   const { text: note, send } = useReply();
+  const diff = useProposedDiff(task, approval);
   const decide = useAction((action: "approve" | "decline") =>
     send({ action, note }, async () => {
       const decision = action === "approve" ? "approved" : "declined";
@@ -55,6 +57,7 @@ export function Decision({ task, approval }: { task: Task; approval: Approval })
   return (
     <Panel tone="attention" icon={ShieldAlert} title={`${nameOf(task.worker_id)} asks for approval`}>
       <Proposal approval={approval} />
+      {diff && <Diff diff={diff} approval={approval} />}
       <Scope task={task} />
       {decides(task) ? (
         <>
@@ -63,7 +66,7 @@ export function Decision({ task, approval }: { task: Task; approval: Approval })
             <ActButton
               kind="primary"
               icon={passkeys?.required ? Fingerprint : Check}
-              busy={decide.isPending}
+              busy={decide.isPending || (diff !== undefined && !diff.data)}
               onClick={() => decide.mutate("approve")}
             >
               Approve this request

@@ -1,0 +1,74 @@
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { fenced } from "../../../src/contract/fenced.ts";
+import { MiB } from "../../../src/contract/limits.ts";
+import { diffNamedIn, type ProposedDiff } from "../../../src/contract/proposed-diff.ts";
+import type { Approval, Task } from "../../../src/contract/task.ts";
+import { fetchFile, fileUrl } from "../api/files.ts";
+import { CodeBlock } from "../text/exact.tsx";
+import { formatBytes } from "../ui/format.ts";
+import { Loaded } from "../ui/loaded.tsx";
+import { Notice } from "../ui/notice.tsx";
+
+const largestShown = MiB;
+
+/** `text` is missing if the diff is too large for a page. */
+type CheckedDiff = UseQueryResult<{ text?: string }>;
+
+/** The diff that the proposal names by its hash, once it has been checked. Undefined if it names none. */
+export function useProposedDiff(task: Task, approval: Approval): CheckedDiff | undefined {
+  const named = diffNamedIn(approval.summary);
+  const query = useQuery({
+    queryKey: ["proposed diff", approval.id],
+    queryFn: () => fetchChecked(task, approval, named as ProposedDiff),
+    enabled: named !== undefined,
+    // A diff that was fetched stays as it is, and one that failed is fetched again like any other data.
+    staleTime: "static",
+  });
+  return named && query;
+}
+
+async function fetchChecked(
+  { task_id, files = [] }: Task,
+  { file_ids = [] }: Approval,
+  { name, sha256 }: ProposedDiff,
+): Promise<{ text?: string }> {
+  const mismatch = new Error(
+    "The attached diff is not the one that this proposal names, so it cannot be approved.",
+  );
+  const file = files.find(
+    (one) => one.name === name && one.sha256 === sha256 && file_ids.includes(one.file_id),
+  );
+  if (!file) throw mismatch;
+  if (file.size > largestShown) return {};
+
+  const bytes = await fetchFile(fileUrl(task_id, file.file_id));
+  // A browser offers digests only on HTTPS and localhost. Elsewhere the server's own digest of the upload stands.
+  if (window.isSecureContext) {
+    const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
+    if ([...digest].map((byte) => byte.toString(16).padStart(2, "0")).join("") !== sha256) throw mismatch;
+  }
+  return { text: new TextDecoder().decode(bytes) };
+}
+
+export function Diff({ diff, approval }: { diff: CheckedDiff; approval: Approval }): ReactNode {
+  return (
+    <Loaded query={diff}>
+      {({ text }) =>
+        text === undefined ? (
+          <Notice tone="attention">
+            The diff matches its hash, but is over {formatBytes(largestShown)}. Download it below, and read it
+            before you approve.
+          </Notice>
+        ) : (
+          <>
+            {!approval.summary.endsWith(fenced(text.replace(/\n$/, ""), "diff")) && (
+              <CodeBlock code={text} language="diff" />
+            )}
+            <small>This diff matches the hash in the proposal.</small>
+          </>
+        )
+      }
+    </Loaded>
+  );
+}
