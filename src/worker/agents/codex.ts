@@ -83,6 +83,8 @@ export const codex: Profile = {
       ...Object.fromEntries(Object.entries(settings).filter(([name]) => carriedOver.test(name))),
       model_provider: "intray",
       model_providers: { intray: { name: "intray", base_url: modelUrl, wire_api: "responses", ...signing } },
+      // With a subscription it also asks for account details there, which the gateway turns away.
+      chatgpt_base_url: `${modelUrl}/backend-api`,
       web_search: "disabled",
       check_for_update_on_startup: false,
       analytics: { enabled: false },
