@@ -63,9 +63,11 @@ class Jobs {
   constructor(private readonly worker: Worker) {}
 
   add({ taskId }: Entry, run: () => Promise<void>): Promise<void> {
-    const { stopping, log } = this.worker;
-    const job = (this.latest.get(taskId) ?? Promise.resolve())
-      .then(run)
+    const { stopping, log, workspaceLock } = this.worker;
+    const earlier = this.latest.get(taskId) ?? Promise.resolve();
+    const runNext = (): Promise<void> => earlier.then(run);
+    // The lock is asked for at once, so that after a restart no new task gets in before one that is half done.
+    const job = (workspaceLock ? workspaceLock.runExclusive(runNext) : runNext())
       .catch((error) => {
         // Its entry stays for the next start, and its lease lapses, so the other tasks can go on.
         if (!stopping.aborted) log(`Could not end ${taskId}: ${error.message}`);

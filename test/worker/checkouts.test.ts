@@ -64,9 +64,11 @@ sandboxTest(
     git config filter.x.clean '${trap}; cat'; echo '* filter=x' > .gitattributes
     git init -q app; git -C app config core.fsmonitor '${trap}'; echo app > app/file
     git config core.fsmonitor '${trap}'; git config uploadpack.packObjectsHook '${trap}'
+    ln -s ${folder} .git-of-the-agent
     echo x > ${workspace}/.git/objects/planted
     echo two > a.txt; echo ok`);
     expect((await filesOf(requester, task))["changes.patch"]).toContain("+two");
+    expect(existsSync(join(folder, ".git"))).toBe(false);
     for (const place of ["", "app"]) expect(existsSync(join(keptIn(task), place, ".git"))).toBe(false);
     expect([existsSync(join(folder, "ran")), existsSync(join(workspace, ".git/objects/planted"))]).toEqual([
       false,
@@ -79,7 +81,7 @@ describe("finished work is never lost", () => {
   sandboxTest("whatever state the agent leaves git in", async () => {
     const { run, workspace } = await repositoryTeam(writing);
     const endings = [
-      "rm -rf .git",
+      "rm -rf .git; chmod 0 .",
       "git commit -qam Two; git checkout -q --detach",
       "git update-index --assume-unchanged a.txt; touch .git/index.lock",
     ];

@@ -158,6 +158,20 @@ sandboxTest(
   },
 );
 
+sandboxTest(
+  "a repository that an agent lays out in place does not choose what the next task can read",
+  async () => {
+    const { run, folder } = await startedTeam(writing);
+    write(join(folder, "private/secret"), "secret-file");
+    const forged =
+      await run(`git init -q /tmp/r; git -C /tmp/r -c user.name=A -c user.email=a@b commit -q --allow-empty -m A
+    cp -r /tmp/r/.git/* .; git config -f config core.worktree "$PWD"
+    echo ${folder}/private > objects/info/alternates; git rev-parse HEAD:./`);
+    expect(forged.result, forged.note).toMatch(/^\w{40}\n$/);
+    expect((await run(`cat ${folder}/private/secret 2>&1; true`)).result).toMatch(/No such file/);
+  },
+);
+
 sandboxTest("where no sandbox can start, the worker takes nothing and names the fix", async () => {
   const { file, send, requester } = await workerTeam(writing);
   const { task_id } = await send("echo ran");

@@ -113,9 +113,7 @@ class Conversation {
       ...approvals.refusals.splice(0),
       prompts.decisionNotes(approvals.notes.splice(0)),
     );
-    job.signal.throwIfAborted();
-    entry.due = false;
-    job.save();
+    job.beginTurn();
 
     const gateway = this.agent?.gateway;
     const { transcript, error } = await session.prompt(text || prompts.afterPause);

@@ -73,7 +73,10 @@ export class Session {
     const connection = acp
       .client({ name: "intray" })
       .onRequest("session/request_permission", ({ params }) => this.answer(params))
-      .onNotification("session/update", ({ params }) => this.turn?.transcript.add(params.update))
+      .onNotification("session/update", ({ params: { update } }) => {
+        if (this.turn && update.sessionUpdate === "tool_call") job.noteProgress();
+        this.turn?.transcript.add(update);
+      })
       .connect(stream);
     this.agent = connection.agent;
     this.disconnect = () => connection.close();

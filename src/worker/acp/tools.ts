@@ -39,7 +39,7 @@ export function taskTools(job: Job, { unreadNotes, peers, onFinished }: ToolSett
         if (entry.outcome || job.signal.aborted) throw new Error("This task is over. End your turn.");
         if (entry.ask)
           throw new Error(`You have asked something, and have not had the reply. ${endYourTurn}`);
-        worker.pause?.noteProgress();
+        job.noteProgress();
         return run(input);
       }),
   });

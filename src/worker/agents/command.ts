@@ -6,7 +6,6 @@ import { KiB, limits, MiB } from "../../contract/limits.ts";
 import { Approvals } from "../approvals/approvals.ts";
 import { networkFor } from "../approvals/hosts.ts";
 import { openInside } from "../system/files.ts";
-import type { Child } from "../system/processes.ts";
 import { runToEnd } from "../system/run.ts";
 import { keepTail, paragraphs, tail } from "../system/text.ts";
 import { startAgent } from "../tasks/bounds.ts";
@@ -36,15 +35,11 @@ export async function runCommand(job: Job): Promise<void> {
     INTRAY_ATTACH: attachList,
   };
 
-  let child: Child;
-  try {
-    entry.due = false;
-    job.save();
-    child = await startAgent(job, { env }, networkFor(job, approvals));
-  } catch (error) {
+  job.beginTurn();
+  const child = await startAgent(job, { env }, networkFor(job, approvals)).catch((error) => {
     entry.due = true;
     throw error;
-  }
+  });
   child.stdin.end(task.request);
   const errors = keepTail([child.stderr]);
   job.lastWords = errors;

@@ -11,7 +11,7 @@ export const gemini: Profile = {
   login: {
     args: [],
     file: ".gemini/oauth_creds.json",
-    hosts: ["oauth2.googleapis.com", "www.googleapis.com"],
+    hosts: ["oauth2.googleapis.com"],
   },
 
   launch({ inputs, model }) {

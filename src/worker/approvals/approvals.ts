@@ -64,7 +64,7 @@ export class Approvals {
     const decided = job.assignment.until(() => hasReply(job), turn.over);
     held++;
     await (turn.cancel ? allow(held > mostHeld ? 0 : longestHold, decided) : decided).finally(() => held--);
-    if (!hasReply(job)) turn.cancel?.();
+    if (!hasReply(job) && !turn.over.aborted) turn.cancel?.();
     turn.over.throwIfAborted();
     await job.slot.begin(job.signal);
     turn.over.throwIfAborted();

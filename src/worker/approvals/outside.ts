@@ -14,7 +14,7 @@ import { nameOf, type OutsideStep } from "../state/journal.ts";
 import { removeTree } from "../system/files.ts";
 import { realPath } from "../system/paths.ts";
 import { runToEnd } from "../system/run.ts";
-import { asNote, keepTail, paragraphs } from "../system/text.ts";
+import { keepTail, paragraphs } from "../system/text.ts";
 import type { Job } from "../tasks/job.ts";
 import { approverOwnsWorker, notTheOwner } from "./approvals.ts";
 import { putAsk } from "./asks.ts";
@@ -84,9 +84,7 @@ export async function runOutside(job: Job, checkout: Checkout, step: OutsideStep
       );
       job.saveIfPossible();
       // The output is left out, since it may show the owner's secrets to the requester.
-      job.assignment
-        .write({ action: "progress", note: asNote(paragraphs(headline, fenced(step.command, "sh"))) })
-        .catch(() => {});
+      job.remark(paragraphs(headline, fenced(step.command, "sh")));
     }
     return step.report;
   } finally {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { DAY, limits } from "../../contract/limits.ts";
-import { copyTree, removeTree } from "../system/files.ts";
+import { copyTree, makeAccessible, removeTree } from "../system/files.ts";
 import { paragraphs, tail } from "../system/text.ts";
 import type { Job } from "../tasks/job.ts";
 import { patchName } from "../tasks/outputs.ts";
@@ -37,7 +37,11 @@ export async function closeCheckout(job: Job, checkout: Checkout): Promise<strin
   const { entry, worker } = job;
   const { repository, root, base, branch } = checkout;
   try {
-    if (checkout.readyAt && existsSync(root)) checkout.end ??= await collect(job, checkout);
+    if (checkout.readyAt && !checkout.end && existsSync(root)) {
+      // Git would pass over a folder that it cannot read.
+      await makeAccessible(root);
+      checkout.end = await collect(job, checkout);
+    }
     job.save();
     const { end = base, leftOut = [] } = checkout;
     const change = { repository, from: base, to: end };

@@ -3,11 +3,13 @@ import { join, resolve } from "node:path";
 import { type Config, checkOwnFilesAreElsewhere, mistake } from "../config/config.ts";
 import { isInside, realPath } from "../system/paths.ts";
 import { gitlinks, objectFolders } from "./clone.ts";
-import { succeeds, trustedGit } from "./git.ts";
+import { trustedGit } from "./git.ts";
 
 /** Whether git can clone the workspace, which may be a folder inside a repository. */
-export function isCommitted(workspace: string): Promise<boolean> {
-  return succeeds(trustedGit(workspace)(["rev-parse", "--verify", "HEAD:./"]));
+export async function isCommitted(workspace: string): Promise<boolean> {
+  const found = await trustedGit(workspace)(["rev-parse", "--absolute-git-dir", "HEAD:./"]).catch(() => "");
+  // An agent that works in place cannot touch `.git`, but could lay a repository out in the workspace itself.
+  return found !== "" && realPath(found.split("\n")[0] as string) !== workspace;
 }
 
 /** Whether each task gets a checkout of its own. Throws if the configuration needs what it cannot have. */
@@ -47,9 +49,9 @@ export async function guardsInPlace(workspace: string): Promise<{ read: string[]
     .map((folder) => (existsSync(folder) ? folder : join(folder, "config")));
   const readOnly = [...folders, ...settingsFiles.map(inWorkspace).filter(existsSync)];
 
+  if (!(await isCommitted(workspace))) return { read: [], readOnly };
   const git = trustedGit(workspace);
-  const found = await git(["rev-parse", "--git-dir", "--git-common-dir"]).catch(() => undefined);
-  if (!found) return { read: [], readOnly };
+  const found = await git(["rev-parse", "--git-dir", "--git-common-dir"]);
   const gitFolders = found.split("\n").map(inWorkspace).map(realPath);
   const submodules = [...gitlinks(await git(["ls-files", "--stage", "-z"])).keys()].map(inWorkspace);
   const configured = await git(["config", "--type=path", "--get-all", "core.hooksPath"]);

@@ -104,11 +104,8 @@ export class ModelGateway {
   /** A key of the agent's own choosing is dropped, or it could send your files to someone else's account. */
   private headersFor({ headers }: IncomingMessage): Headers {
     const { key, usesLogin } = this.provider;
-    const sent = without(headers, [
-      ...connectionHeaders,
-      "accept-encoding",
-      ...(usesLogin ? [] : keyHeaders),
-    ]);
+    const sent = without(headers, [...connectionHeaders, "accept-encoding", ...keyHeaders]);
+    if (usesLogin && headers.authorization) sent.authorization = headers.authorization;
     for (const name of keyHeaders) {
       if (key && headers[name]?.includes(keyPlaceholder))
         sent[name] = name === "authorization" ? `Bearer ${key}` : key;

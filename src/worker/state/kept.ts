@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sync } from "../../disk.ts";
-import { execute, removeTree } from "../system/files.ts";
+import { execute, makeAccessible, removeTree } from "../system/files.ts";
 import { type Entry, nameOf } from "./journal.ts";
 import { readRecord, readRecords, type State, writeRecord } from "./state.ts";
 
@@ -36,20 +36,7 @@ export class KeptWork {
   async addCheckout(entry: Entry, root: string, reason: string, lifetime?: number): Promise<string> {
     const target = join(this.record(entry, reason, lifetime), "checkout");
     if (!existsSync(root)) return target;
-    // A shell's prompt or an editor runs git in any repository that it sees, and git runs what the agent configured.
-    await execute("find", [
-      root,
-      "-depth",
-      "-name",
-      ".git",
-      "-exec",
-      "sh",
-      "-c",
-      'mv "$1" "$1-of-the-agent"',
-      "sh",
-      "{}",
-      ";",
-    ]).catch(() => {});
+    await disarmRepositories(root);
     renameSync(root, target);
     return target;
   }
@@ -77,5 +64,19 @@ export class KeptWork {
         lifetime && (!earlier || earlier.until) ? new Date(Date.now() + lifetime).toISOString() : undefined,
     } satisfies Kept);
     return folder;
+  }
+}
+
+/** A shell's prompt or an editor runs git in any repository that it sees, and git runs what the agent configured. */
+async function disarmRepositories(root: string): Promise<void> {
+  await makeAccessible(root);
+  // Latin-1 carries any file name through unchanged.
+  const options = { encoding: "latin1", maxBuffer: Number.POSITIVE_INFINITY } as const;
+  const { stdout } = await execute("find", [root, "-depth", "-iname", ".git", "-print0"], options);
+  const bytes = (path: string): Buffer => Buffer.from(path, "latin1");
+  for (const path of stdout.split("\0").filter(Boolean)) {
+    let target = `${path}-of-the-agent`;
+    while (lstatSync(bytes(target), { throwIfNoEntry: false })) target += "_";
+    renameSync(bytes(path), bytes(target));
   }
 }

@@ -53,11 +53,16 @@ export async function copyTree(from: string, to: string): Promise<void> {
   await execute("cp", ["-a", `${from}/.`, to]);
 }
 
+/** Lets the worker enter and change every folder in a tree. It follows no link, and leaves files' times alone. */
+export async function makeAccessible(folder: string): Promise<void> {
+  await execute("find", [folder, "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"]);
+}
+
 /** Removes a folder even if it holds read-only ones, as Go's module cache does. */
 export async function removeTree(path: string): Promise<void> {
   const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 2 });
   await remove().catch(async () => {
-    await execute("chmod", ["-R", "u+rwX", path]);
+    await makeAccessible(path);
     await remove();
   });
 }

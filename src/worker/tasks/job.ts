@@ -6,7 +6,8 @@ import { DAY, SECOND } from "../../contract/limits.ts";
 import { type Entry, isWaiting, type Outcome } from "../state/journal.ts";
 import { ProcessFamily } from "../system/processes.ts";
 import { onAbort } from "../system/signals.ts";
-import { paragraphs } from "../system/text.ts";
+import { asNote, paragraphs } from "../system/text.ts";
+import type { Trouble } from "../trouble.ts";
 import type { Worker } from "../worker.ts";
 import { Assignment } from "./assignment.ts";
 import { RunSlot } from "./run-slot.ts";
@@ -35,6 +36,7 @@ export class Job {
   private readonly stopListening: () => void;
   private deadline?: NodeJS.Timeout;
   private scratchFolder?: string;
+  private saidPaused = false;
 
   constructor(
     readonly worker: Worker,
@@ -90,6 +92,32 @@ export class Job {
   save(): void {
     // A straggling tool call must not bring back an entry that was cleared away.
     if (!this.assignment.isReleased) this.worker.journal.save(this.entry);
+  }
+
+  /** Call it just before the agent or the command acts: from then on, a crash has cut the run short. */
+  beginTurn(): void {
+    this.signal.throwIfAborted();
+    this.worker.journal.save({ ...this.entry, due: false });
+    this.entry.due = false;
+  }
+
+  /** Tells the requester, once for each pause, why nothing is happening. */
+  announcePause({ message }: Trouble): void {
+    if (this.saidPaused || this.task.status !== "working") return;
+    this.saidPaused = true;
+    this.remark(paragraphs("The worker is paused, and will go on with this task by itself.", message));
+  }
+
+  /** The agent has used a tool, so whatever trouble there was is over. */
+  noteProgress(): void {
+    this.worker.pause?.noteProgress();
+    if (this.saidPaused) this.remark("The worker is at work on this task again.");
+    this.saidPaused = false;
+  }
+
+  /** Sends a note that is no loss if the server refuses it. */
+  remark(note: string): void {
+    this.assignment.write({ action: "progress", note: asNote(note) }).catch(() => {});
   }
 
   /** For when a full disk must not stop what comes next, such as delivering a result. */

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { SECOND } from "../../contract/limits.ts";
+import { MINUTE, SECOND } from "../../contract/limits.ts";
 import { runCommand } from "../agents/command.ts";
 import { planCheckout } from "../checkout/checkout.ts";
 import { succeeds, trustedGit } from "../checkout/git.ts";
@@ -8,13 +8,14 @@ import { checkReady } from "../readiness.ts";
 import { isWaiting } from "../state/journal.ts";
 import { removeTree } from "../system/files.ts";
 import { onAbort, unlessAborted } from "../system/signals.ts";
-import { asNote, paragraphs } from "../system/text.ts";
-import { asTrouble, blameWorker, type Trouble } from "../trouble.ts";
+import { asTrouble, blameWorker } from "../trouble.ts";
 import { deliver } from "./deliver.ts";
 import { type Job, scratchFolderOf } from "./job.ts";
 
 /** How long a stopping worker gives the server to take what it has to say. */
 const partingTime = 1.5 * SECOND;
+/** How long it can take to find that an agent does not start, or that its model does not answer. */
+const longestFruitlessTry = 3 * MINUTE;
 
 /**
  * Takes a task from wherever its entry stands, new or left by an earlier run of the worker, to its outcome.
@@ -23,12 +24,8 @@ const partingTime = 1.5 * SECOND;
 export async function runJob(job: Job, onBegun = (): void => {}): Promise<void> {
   const { assignment, entry, worker } = job;
   const holding = assignment.hold(worker.config.leaseSeconds).catch((error) => job.fail(error));
-  let leaveWorkspace: (() => void) | undefined;
   try {
-    if (job.canGoOn) {
-      leaveWorkspace = await worker.workspaceLock?.acquire();
-      await work(job, onBegun);
-    }
+    if (job.canGoOn) await work(job, onBegun);
     // The next run of the worker takes it up from here.
     if (worker.stopping.aborted && job.canGoOn) return job.saveIfPossible();
     const stopListening = onAbort(worker.stopping, () =>
@@ -38,7 +35,6 @@ export async function runJob(job: Job, onBegun = (): void => {}): Promise<void> 
   } catch (error) {
     if (!assignment.isReleased && !worker.stopping.aborted) throw error;
   } finally {
-    leaveWorkspace?.();
     job.release();
     await holding;
     await removeTree(scratchFolderOf(entry));
@@ -47,20 +43,9 @@ export async function runJob(job: Job, onBegun = (): void => {}): Promise<void> 
 
 /** When this returns the agent's processes are gone, and the entry has an outcome unless it was cut short. */
 async function work(job: Job, onBegun: () => void): Promise<void> {
-  const { pause } = job.worker;
   try {
-    for (let announced = false; ; announced = true) {
-      try {
-        await drive(job, onBegun);
-        if (!job.signal.aborted || job.entry.outcome) pause?.noteOutcome();
-        break;
-      } catch (error) {
-        const trouble = asTrouble(error);
-        if (!trouble || !pause || !job.canGoOn || job.signal.aborted) throw trouble ?? error;
-        pause.begin(trouble);
-        await standBy(job, announced ? undefined : trouble);
-      }
-    }
+    await driveThroughPauses(job, onBegun);
+    if (!job.signal.aborted || job.entry.outcome) job.worker.pause?.noteOutcome();
   } catch (error) {
     job.fail(error);
   }
@@ -75,18 +60,26 @@ async function work(job: Job, onBegun: () => void): Promise<void> {
   if (outcome) job.settle(outcome);
 }
 
-/** Keeps the task, and its lease, until the worker's pause is over. */
-async function standBy(job: Job, news?: Trouble): Promise<void> {
-  await job.family.end();
-  job.slot.end();
-  job.saveIfPossible();
-  if (news && job.task.status === "working") {
-    const note = asNote(
-      paragraphs("The worker is paused, and will go on with this task by itself.", news.message),
-    );
-    job.assignment.write({ action: "progress", note }).catch(() => {});
+/** While the worker is in trouble of its own, the task and its lease are kept. */
+async function driveThroughPauses(job: Job, onBegun: () => void): Promise<void> {
+  const { entry, signal, worker } = job;
+  for (;;) {
+    const { spentMs } = entry;
+    try {
+      return await drive(job, onBegun);
+    } catch (error) {
+      const trouble = asTrouble(error);
+      if (!trouble || !worker.pause || !job.canGoOn || signal.aborted) throw trouble ?? error;
+      worker.pause.begin(trouble);
+      await job.family.end();
+      job.slot.end();
+      // Otherwise a night of fruitless tries would use up the task's time-out.
+      entry.spentMs = Math.max(spentMs, entry.spentMs - longestFruitlessTry);
+      job.saveIfPossible();
+      job.announcePause(trouble);
+      await worker.pause.over(signal);
+    }
   }
-  await job.worker.pause?.over(job.signal);
 }
 
 async function drive(job: Job, onBegun: () => void): Promise<void> {
