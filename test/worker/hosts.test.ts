@@ -3,6 +3,7 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { expect, onTestFinished } from "vitest";
+import { cleanEnvironment } from "../support/cli.ts";
 import { team } from "../support/intray.ts";
 import { decide, sendTask } from "../support/tasks.ts";
 import { inOwnNetwork } from "./own-network.ts";
@@ -29,13 +30,13 @@ async function spawnOffline({ intray, folder, workspace, spawn }) {
   await once(bridge.listen(socket), "listening");
   onTestFinished(() => void bridge.close());
   const standIns = [process.execPath, join(import.meta.dirname, "stand-ins.mjs"), port, socket];
-  return () => spawn(undefined, (worker) => inOwnNetwork([...standIns, ...worker]));
+  return (env) => spawn(cleanEnvironment(env), (worker) => inOwnNetwork([...standIns, ...worker]));
 }
 
-async function offlineTeam(settings) {
+async function offlineTeam(settings, env = {}) {
   const members = await workerTeam(settings);
   const restart = await spawnOffline(members);
-  return { ...members, restart, process: restart() };
+  return { ...members, restart, process: restart(env) };
 }
 
 sandboxTest("one approval covers a host for one task, and never a private address", async () => {
@@ -134,3 +135,15 @@ sandboxTest(
     ]);
   },
 );
+
+sandboxTest("behind a proxy of the machine's own, an approval still opens no private address", async () => {
+  const { send, reaches, owner } = await offlineTeam(
+    { ...shell, sandbox: "auto" },
+    { HTTPS_PROXY: "http://127.0.0.1:8080" },
+  );
+  let task = await send(
+    fetch("packages.example.com", "--proxytunnel") + fetch("intranet.example.com", "--proxytunnel"),
+  );
+  for (const _ of [1, 2]) task = await decide(owner, await reaches(task, "awaiting_approval"), "approved");
+  expect((await reaches(task)).result).toBe("reached 11.0.0.9\nrefused\n");
+});

@@ -8,6 +8,11 @@ import { pipeline } from "node:stream";
 
 const [serverPort, serverSocket, program, ...args] = process.argv.slice(2);
 const site = createWebServer((request, reply) => reply.end(`reached ${request.socket.localAddress}\n`));
+// It also plays a proxy of the machine's own, which would connect to anything.
+site.on("connect", (_, tunnel) => {
+  tunnel.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+  pipeline(tunnel, connect(8080, "11.0.0.9"), tunnel, () => {});
+});
 const bridge = createServer((socket) => pipeline(socket, connect(serverSocket), socket, () => {}));
 await Promise.all([
   once(site.listen(8080, "0.0.0.0"), "listening"),

@@ -46,6 +46,7 @@ export async function startProxy(network: Network, scratch: string): Promise<San
   const { allowed, served = {} } = network;
   const isAllowed = (host: string, port: number): boolean =>
     allowed.some((pattern) => matchesDomainPatternWithPort(host, port, pattern));
+  const parentProxy = resolveParentProxy();
   const password = process.platform === "linux" ? undefined : randomBytes(16).toString("hex");
 
   const server = createHttpProxyServer({
@@ -54,7 +55,11 @@ export async function startProxy(network: Network, scratch: string): Promise<San
       if (!host) return false;
       if (Object.hasOwn(served, host) || isAllowed(host, port)) return true;
       // A name is not looked up before it is approved, because the lookup itself could carry data out.
-      if (isPublic(host, port)) return network.permits(host);
+      if (isPublic(host, port)) {
+        if (!(await network.permits(host))) return false;
+        // The machine's own proxy would look the name up itself, without the check in `lookupFor`.
+        if (!parentProxy || !(await leadsToPrivate(host, port))) return true;
+      }
       network.onPrivate(host, port);
       return false;
     },
@@ -63,7 +68,7 @@ export async function startProxy(network: Network, scratch: string): Promise<San
       publicLookup(port, () => network.onPrivate(host, port))(host, options, done);
     },
     getMitmSocketPath: (host) => (Object.hasOwn(served, host) ? served[host] : undefined),
-    parentProxy: resolveParentProxy(),
+    parentProxy,
     proxyAuthToken: password,
   });
   // A request waits here for as long as its approval takes.
@@ -83,6 +88,10 @@ export async function startProxy(network: Network, scratch: string): Promise<San
 function isPublic(host: string, port: number): boolean {
   const isAddress = isIP(host) !== 0;
   return mayBePublic(host) && (!isAddress || guard.permits("address", host, port));
+}
+
+function leadsToPrivate(host: string, port: number): Promise<boolean> {
+  return new Promise((resolve) => publicLookup(port, () => resolve(true))(host, {}, () => resolve(false)));
 }
 
 /** Checks at each connection what a name stands for, since that can change after it was approved. */

@@ -54,7 +54,7 @@ export class Sandbox {
     const env = { PWD: program.cwd, ...program.env };
     if (!this.confines) return family.start({ ...program, env: { ...this.environment, ...env } });
 
-    // The runtime is loaded on first use, so that an idle worker stays small.
+    // The runtime is loaded on first use, so that other commands and a worker with no sandbox do without it.
     const { cleanupBwrapMountPoints } = await import("./runtime.ts");
     const { startProxy } = await import("./proxy.ts");
     const proxy = bounds.network && (await startProxy(bounds.network, bounds.scratch));

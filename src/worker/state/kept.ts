@@ -34,10 +34,10 @@ export class KeptWork {
 
   /** Sets a checkout aside, for `lifetime` if that is given. Gives its new path. */
   async addCheckout(entry: Entry, root: string, reason: string, lifetime?: number): Promise<string> {
+    // This comes first because it needs no space, and on a full disk the checkout stays where it is.
+    if (existsSync(root)) await disarmRepositories(root);
     const target = join(this.record(entry, reason, lifetime), "checkout");
-    if (!existsSync(root)) return target;
-    await disarmRepositories(root);
-    renameSync(root, target);
+    if (existsSync(root)) renameSync(root, target);
     return target;
   }
 
