@@ -30,7 +30,12 @@ describe.each(screenNames)("on a %s", (screen) => {
     await page.getByRole("switch", { name: "Include the title" }).click();
     await expect
       .poll(async () => (await owner.listAlertChannels()).channels)
-      .toMatchObject([{ details: true }]);
+      .toMatchObject([{ details: true, failures: true }]);
+    await page.getByRole("switch", { name: "Also when a task fails", checked: true }).click();
+    await expect
+      .poll(async () => (await owner.listAlertChannels()).channels)
+      .toMatchObject([{ details: true, failures: false }]);
+    await inspect(page, `alerts-${screen}`);
     await ask(page, "Remove", "Remove");
     await expect.poll(() => owner.listAlertChannels()).toEqual({ channels: [] });
   });

@@ -26,7 +26,11 @@ export function supervise(page) {
 
 /** A server with two paired mailboxes, their owner's browser, and short ways for the agents to act. */
 export async function site(screen = "desktop", options = {}) {
-  const crew = await team(options);
+  return siteOf(await team(options), screen);
+}
+
+/** The same in a new browser profile, for a team that is there already. */
+export async function siteOf(crew, screen) {
   const { intray, owner, requester, worker } = crew;
   const browserOf = async (person) => supervise(await signedInPage(intray.url, person, screens[screen]));
   const page = await browserOf(owner);

@@ -6,6 +6,7 @@ import { HomePage } from "./home/home-page.tsx";
 import { NotFound } from "./shell/page.tsx";
 import { Shell } from "./shell/shell.tsx";
 import { TaskPage } from "./task/task-page.tsx";
+import { LiveRows } from "./tasks/task-rows.tsx";
 import { TasksPage } from "./tasks/tasks-page.tsx";
 import { Boundary } from "./ui/boundary.tsx";
 import { Button } from "./ui/button.tsx";
@@ -55,8 +56,16 @@ export function App(): ReactNode {
           <SignedIn>
             <Shell>
               <Switch>
-                <Route path="/" component={HomePage} />
-                <Route path="/tasks" component={TasksPage} />
+                <Route path="/">
+                  <LiveRows>
+                    <HomePage />
+                  </LiveRows>
+                </Route>
+                <Route path="/tasks">
+                  <LiveRows>
+                    <TasksPage />
+                  </LiveRows>
+                </Route>
                 <Route path="/tasks/new" component={NewTaskPage} />
                 <Route path="/tasks/:id">
                   {({ id }) => (

@@ -10,6 +10,8 @@ export interface Viewer {
   nameOf(mailboxId: string): string;
   /** Whether the viewer owns the task's requester, and so is the one who decides. */
   decides(task: Pick<TaskSummary, "requester_id">): boolean;
+  /** Whether the viewer owns the task's worker, and so may read its log. */
+  ownsWorker(task: Pick<TaskSummary, "worker_id">): boolean;
 }
 
 export function viewerOf(account: Me, mailboxes: OwnedMailbox[]): Viewer {
@@ -20,6 +22,7 @@ export function viewerOf(account: Me, mailboxes: OwnedMailbox[]): Viewer {
     mailboxes,
     nameOf: (id) => own.get(id) ?? peers.get(id) ?? `Mailbox ${id.slice(-6)}`,
     decides: (task) => own.has(task.requester_id),
+    ownsWorker: (task) => own.has(task.worker_id),
   };
 }
 

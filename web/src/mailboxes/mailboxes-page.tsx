@@ -9,6 +9,7 @@ import { TextField } from "../ui/fields.tsx";
 import { plural } from "../ui/format.ts";
 import { Avatar, Empty, Section } from "../ui/layout.tsx";
 import { Activity } from "./activity.tsx";
+import { Costs } from "./costs.tsx";
 import { Presence } from "./presence.tsx";
 import { Usage } from "./usage.tsx";
 
@@ -47,6 +48,7 @@ export default function MailboxesPage(): ReactNode {
             </div>
           </Section>
           <Activity />
+          <Costs />
           <Usage />
         </div>
       )}

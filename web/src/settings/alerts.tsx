@@ -91,10 +91,10 @@ function TopicFields(): ReactNode {
 
 function Channel({ channel, here }: { channel: AlertChannel; here: boolean }): ReactNode {
   const { channel_id, kind, label, url } = channel;
-  const update = useAction((change: { results?: boolean; details?: boolean }) =>
+  const update = useAction((change: Partial<Pick<AlertChannel, "results" | "failures" | "details">>) =>
     api.updateAlertChannel({ channel_id, ...change }),
   );
-  const { results, details } = { ...channel, ...(update.isPending && update.variables) };
+  const { results, failures, details } = { ...channel, ...(update.isPending && update.variables) };
   const ntfy = kind === "ntfy";
 
   return (
@@ -114,6 +114,13 @@ function Channel({ channel, here }: { channel: AlertChannel; here: boolean }): R
           </Notice>
         </div>
       )}
+      <Switch
+        label="Also when a task fails"
+        hint={results ? "Every task that finishes raises an alert." : "Or is rejected, or expires."}
+        on={failures || results}
+        disabled={results}
+        onChange={(failures) => update.mutate({ failures })}
+      />
       <Switch
         label="Also when a task finishes"
         on={results}

@@ -1,20 +1,23 @@
 import { Check, Fingerprint, ShieldAlert, ShieldCheck, ShieldMinus, ShieldX, X } from "lucide-react";
 import type { ReactNode } from "react";
+import { limits } from "../../../src/contract/limits.ts";
 import type { Approval, Task } from "../../../src/contract/task.ts";
 import { PasskeyOrigin } from "../access/passkey-origin.tsx";
 import { api } from "../api/client.ts";
 import { prove, usePasskeys } from "../api/passkeys.ts";
 import { useAction } from "../api/use-action.ts";
 import { useViewer } from "../api/viewer.ts";
+import { isWritten } from "../diff/line-comments.ts";
 import { Exact } from "../text/exact.tsx";
+import { HiddenCharacters } from "../text/hidden-characters.tsx";
 import { countHidden, Plain } from "../text/plain.tsx";
 import { ActButton } from "../ui/button.tsx";
-import { plural } from "../ui/format.ts";
+import { formatBytes, plural } from "../ui/format.ts";
 import { Notice, Problem } from "../ui/notice.tsx";
 import { Time } from "../ui/time.tsx";
 import { Panel } from "./panel.tsx";
-import { Diff, useProposedDiff } from "./proposed-diff.tsx";
-import { ReplyField, useReply } from "./reply.tsx";
+import { Diff, useProposedDiff, withoutDiff } from "./proposed-diff.tsx";
+import { ReplyField, useLineComments, useReply } from "./reply.tsx";
 
 const outcomes = {
   approved: { title: "Approved", tone: "good", icon: ShieldCheck },
@@ -27,7 +30,7 @@ export function Decided({ approval, children }: { approval: Approval; children: 
   if (approval.status === "pending") return null;
   return (
     <Panel {...outcomes[approval.status]} aside={approval.decided_at && <Time at={approval.decided_at} />}>
-      <Proposal approval={approval} />
+      <Proposal text={approval.summary} />
       {approval.note && (
         <p className="decision-note">
           <small>Decision note</small>
@@ -43,7 +46,9 @@ export function Decided({ approval, children }: { approval: Approval; children: 
 export function Decision({ task, approval }: { task: Task; approval: Approval }): ReactNode {
   const { nameOf, decides } = useViewer();
   const { data: passkeys } = usePasskeys();
-  const { text: note, send } = useReply();
+  const { note, send } = useReply();
+  const commented = useLineComments().comments.filter(isWritten).length;
+  const excess = new Blob([note]).size - limits.noteBytes;
   const diff = useProposedDiff(task, approval);
   const decide = useAction((action: "approve" | "decline") =>
     send({ action, note }, async () => {
@@ -53,25 +58,39 @@ export function Decision({ task, approval }: { task: Task; approval: Approval })
       await api.decideApproval({ ...verdict, assertion });
     }),
   );
+  const busy = decide.isPending || excess > 0;
 
   return (
     <Panel tone="attention" icon={ShieldAlert} title={`${nameOf(task.worker_id)} asks for approval`}>
-      <Proposal approval={approval} />
-      {diff && <Diff diff={diff} approval={approval} />}
+      <Proposal text={withoutDiff(approval.summary, diff)} />
+      {diff && <Diff diff={diff} canComment={decides(task)} />}
       <Scope task={task} />
       {decides(task) ? (
         <>
           <ReplyField label="Decision note" placeholder="Optional. The worker reads it with your decision." />
-          <div className="buttons decision-buttons">
+          {commented > 0 && (
+            <Notice>
+              <strong>Decline</strong> sends your {plural(commented, "line comment")} with this note. To
+              approve instead, remove {commented === 1 ? "it" : "them"} first.
+            </Notice>
+          )}
+          {excess > 0 && (
+            <Notice tone="bad">
+              A note may be at most {formatBytes(limits.noteBytes)}, with its line comments. Shorten it by{" "}
+              {plural(excess, "byte")}.
+            </Notice>
+          )}
+          {/* The buttons move when the diff arrives, so they start their pause again. */}
+          <div key={diff?.status} className="buttons decision-buttons">
             <ActButton
               kind="primary"
               icon={passkeys?.required ? Fingerprint : Check}
-              busy={decide.isPending || (diff !== undefined && !diff.data)}
+              busy={busy || commented > 0 || (diff !== undefined && !diff.data)}
               onClick={() => decide.mutate("approve")}
             >
               Approve this request
             </ActButton>
-            <ActButton icon={X} busy={decide.isPending} onClick={() => decide.mutate("decline")}>
+            <ActButton icon={X} busy={busy} onClick={() => decide.mutate("decline")}>
               Decline
             </ActButton>
           </div>
@@ -101,19 +120,13 @@ function Scope({ task: { begun_by, approval } }: { task: Task }): ReactNode {
   );
 }
 
-function Proposal({ approval }: { approval: Approval }): ReactNode {
-  const hidden = countHidden(approval.summary);
+function Proposal({ text }: { text: string }): ReactNode {
   return (
     <>
       <blockquote className="proposal" aria-label="Proposal">
-        <Exact text={approval.summary} />
+        <Exact text={text} />
       </blockquote>
-      {hidden > 0 && (
-        <Notice tone="attention">
-          This proposal holds {plural(hidden, "invisible or direction-changing character")}, shown by code.
-          Such characters can make text read differently from what it does.
-        </Notice>
-      )}
+      <HiddenCharacters what="proposal" count={countHidden(text)} />
     </>
   );
 }

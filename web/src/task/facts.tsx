@@ -3,8 +3,9 @@ import { Link } from "wouter";
 import { isFinished } from "../../../src/contract/statuses.ts";
 import type { Task } from "../../../src/contract/task.ts";
 import { useViewer } from "../api/viewer.ts";
+import { Plain } from "../text/plain.tsx";
 import { CopyButton } from "../ui/copy.tsx";
-import { formatMoment } from "../ui/format.ts";
+import { formatCount, formatDollars, formatMoment, shortCommit } from "../ui/format.ts";
 import { Avatar } from "../ui/layout.tsx";
 import { Time } from "../ui/time.tsx";
 import { Extend } from "./steering.tsx";
@@ -21,6 +22,8 @@ export function Facts({ task }: { task: Task }): ReactNode {
         <Fact name="Worker">
           <MailboxName id={task.worker_id} />
         </Fact>
+        <Work task={task} />
+        <Spending task={task} />
         <Fact name="Created">
           <Time at={task.created_at} />
         </Fact>
@@ -39,6 +42,13 @@ export function Facts({ task }: { task: Task }): ReactNode {
         {(attempt > 1 || max_attempts > 1) && (
           <Fact name="Attempt">{attempt > max_attempts ? attempt : `${attempt} of ${max_attempts}`}</Fact>
         )}
+        {task.retry_of && (
+          <Fact name="Retry of">
+            <Link className="link" href={`/tasks/${task.retry_of}`}>
+              The earlier task
+            </Link>
+          </Fact>
+        )}
         <Fact name="Task id">
           <span className="id" title={task_id}>
             {task_id}
@@ -47,6 +57,48 @@ export function Facts({ task }: { task: Task }): ReactNode {
         </Fact>
       </dl>
     </section>
+  );
+}
+
+/** Where the work is done, and where it ends up. */
+function Work({ task: { project, merge, branch, commit } }: { task: Task }): ReactNode {
+  return (
+    <>
+      {project && (
+        <Fact name="Project">
+          <Plain text={project} />
+        </Fact>
+      )}
+      {merge && <Fact name="Merge">On approval</Fact>}
+      {branch && (
+        <Fact name="Branch">
+          <span className="id" title={branch}>
+            <Plain text={branch} />
+          </span>
+          <CopyButton text={branch} what="branch" />
+        </Fact>
+      )}
+      {commit && (
+        <Fact name="Commit">
+          <span className="id" title={commit}>
+            {shortCommit(commit)}
+          </span>
+          <CopyButton text={commit} what="commit" />
+        </Fact>
+      )}
+    </>
+  );
+}
+
+/** A figure that the agent did not report is left out, and never shown as zero. */
+function Spending({ task: { usage = {} } }: { task: Task }): ReactNode {
+  const { input_tokens, output_tokens, cost_usd } = usage;
+  return (
+    <>
+      {input_tokens !== undefined && <Fact name="Tokens in">{formatCount(input_tokens)}</Fact>}
+      {output_tokens !== undefined && <Fact name="Tokens out">{formatCount(output_tokens)}</Fact>}
+      {cost_usd !== undefined && <Fact name="Cost">{formatDollars(cost_usd)}</Fact>}
+    </>
   );
 }
 

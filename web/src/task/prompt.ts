@@ -28,6 +28,9 @@ export function promptId(prompt: Prompt): string {
 /** The id of the `Subject` that holds the reason for a cancellation, which needs no prompt. */
 export const cancellationId = "cancellation";
 
+/** The id of the `Subject` that holds a comment, which needs no prompt either. */
+export const commentId = "comment";
+
 export function canCancel({ status }: TaskWithHistory): boolean {
   return status !== "cancel_requested" && !isFinished(status);
 }
@@ -35,6 +38,7 @@ export function canCancel({ status }: TaskWithHistory): boolean {
 /** Whether a reply to this subject can still be sent. */
 export function isOpen(task: TaskWithHistory, subjectId: string): boolean {
   if (subjectId === cancellationId) return canCancel(task);
+  if (subjectId === commentId) return !isFinished(task.status);
   const prompt = promptOf(task);
   return prompt !== undefined && promptId(prompt) === subjectId;
 }
@@ -45,6 +49,8 @@ export function closingEvent(
   subjectId: string,
 ): TaskEvent | "unknown" | undefined {
   if (subjectId === cancellationId) return events.find(({ action }) => action === "cancel");
+  if (subjectId === commentId)
+    return events.findLast(({ action, actor }) => action === "comment" && actor === "owner");
   const { status, since }: Prompt = JSON.parse(subjectId);
   if ((events[0]?.revision ?? 0) > since + 1) return "unknown";
   return events.find(
@@ -52,6 +58,9 @@ export function closingEvent(
   );
 }
 
-export function isQuestion(subjectId: string): boolean {
-  return subjectId !== cancellationId && (JSON.parse(subjectId) as Prompt).status === "awaiting_input";
+/** What a reply to this subject is called. */
+export function replyName(subjectId: string): string {
+  if (subjectId === commentId) return "comment";
+  if (subjectId === cancellationId) return "note";
+  return (JSON.parse(subjectId) as Prompt).status === "awaiting_input" ? "answer" : "note";
 }

@@ -16,7 +16,7 @@ export function Question({ task }: { task: Task }): ReactNode {
   const { nameOf, decides } = useViewer();
   const { task_id, revision, question } = task;
   const options = question?.options ?? [];
-  const { text, send } = useReply();
+  const { note: text, send } = useReply();
   const answer = useAction((note: string) =>
     send({ action: "answer", note }, () => api.answerTask({ task_id, revision, answer: note })),
   );

@@ -1,15 +1,17 @@
-import type { ComponentProps, ReactNode } from "react";
+import { type ComponentProps, type ReactNode, useCallback } from "react";
+import { newId } from "../../../src/contract/ids.ts";
 import type { Action } from "../../../src/contract/statuses.ts";
 import type { TaskWithHistory } from "../../../src/contract/task.ts";
 import { hasCode } from "../api/client.ts";
 import { useViewer } from "../api/viewer.ts";
+import { isAt, type LineComment, withLineComments } from "../diff/line-comments.ts";
 import { Plain } from "../text/plain.tsx";
 import { Button } from "../ui/button.tsx";
 import { CopyButton } from "../ui/copy.tsx";
 import { TextArea } from "../ui/fields.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Subject, useDraft, useDraftedSubjects } from "../ui/subject.tsx";
-import { closingEvent, isOpen, isQuestion } from "./prompt.ts";
+import { closingEvent, isOpen, replyName } from "./prompt.ts";
 
 /** What a press asks the server to record in the task's history. */
 interface Attempt {
@@ -19,29 +21,40 @@ interface Attempt {
 
 interface ReplyDraft {
   text: string;
+  lineComments?: LineComment[];
+  /** The request key of the text as it stands, so that sending it again after a lost reply does not repeat it. */
+  key?: string;
   /** The latest press. It is kept with the draft because its button may be gone by the time that it fails. */
   failed?: Attempt & { reason: string };
 }
 
 const blank: ReplyDraft = { text: "" };
 
-interface Reply {
-  text: string;
-  /** Runs the request. The draft loses the text that was sent, or keeps the reason why it was not. */
-  send(attempt: Attempt, request: () => Promise<unknown>): Promise<void>;
+function noteOf({ text, lineComments = [] }: ReplyDraft): string {
+  return withLineComments(text, lineComments);
 }
 
-/** A person's reply to the enclosing subject: a decision, an answer, or a note on what they do to the task. */
+interface Reply {
+  /** All that the person has written: their text, and any comments on lines of a diff. */
+  note: string;
+  /** Runs the request. The draft loses the text that was sent, or keeps the reason why it was not. */
+  send(attempt: Attempt, request: (key: string) => Promise<unknown>): Promise<void>;
+}
+
+/** A person's reply to the enclosing subject: a decision, an answer, a comment, or a note on what they do to the task. */
 export function useReply(): Reply {
   const { draft, revise } = useDraft(blank);
   return {
-    text: draft.text,
+    note: noteOf(draft),
     async send(attempt, request) {
-      revise({ failed: undefined });
+      const { key = newId(Date.now()) } = draft;
+      revise({ key, failed: undefined });
       try {
-        await request();
+        await request(key);
         // The field stays open while the request is on its way, and what was typed meanwhile did not go with it.
-        revise(({ text }) => ({ text: text === attempt.note ? "" : text }));
+        revise((stored) =>
+          noteOf(stored) === attempt.note ? { text: "", lineComments: undefined, key: undefined } : {},
+        );
       } catch (cause) {
         const error = inOwnersWords(cause as Error);
         revise({ failed: { ...attempt, reason: error.message } });
@@ -59,7 +72,40 @@ function inOwnersWords(error: Error): Error {
 
 export function ReplyField(props: ComponentProps<typeof TextArea>): ReactNode {
   const { draft, revise } = useDraft(blank);
-  return <TextArea {...props} value={draft.text} onChange={({ target }) => revise({ text: target.value })} />;
+  return (
+    <TextArea
+      {...props}
+      value={draft.text}
+      onChange={({ target }) => revise({ text: target.value, key: undefined })}
+    />
+  );
+}
+
+interface LineComments {
+  comments: LineComment[];
+  /** Begins a comment, unless its line has one. This function stays the same from one render to the next. */
+  add(comment: LineComment): void;
+  write(at: LineComment["at"], text: string): void;
+  remove(at: LineComment["at"]): void;
+}
+
+/** The part of the reply that is written on the lines of a proposal's diff. */
+export function useLineComments(): LineComments {
+  const { draft, revise } = useDraft(blank);
+  const change = useCallback(
+    (how: (all: LineComment[]) => LineComment[]) =>
+      revise(({ lineComments = [] }) => ({ lineComments: how(lineComments) })),
+    [revise],
+  );
+  return {
+    comments: draft.lineComments ?? [],
+    add: useCallback(
+      (added) => change((all) => (all.some((one) => isAt(one, added.at)) ? all : [...all, added])),
+      [change],
+    ),
+    write: (at, text) => change((all) => all.map((one) => (isAt(one, at) ? { ...one, text } : one))),
+    remove: (at) => change((all) => all.filter((one) => !isAt(one, at))),
+  };
 }
 
 /** Replies whose proposal, question or other subject has gone without them. */
@@ -76,7 +122,8 @@ export function UnsentReplies({ task }: { task: TaskWithHistory }): ReactNode {
 function UnsentReply({ task, subjectId }: { task: TaskWithHistory; subjectId: string }): ReactNode {
   const { account } = useViewer();
   const { draft, discard } = useDraft(blank);
-  const { text, failed } = draft;
+  const { failed } = draft;
+  const text = noteOf(draft);
 
   // A request can arrive and its answer be lost, so only the history can say what was sent.
   const closing = closingEvent(task, subjectId);
@@ -86,7 +133,7 @@ function UnsentReply({ task, subjectId }: { task: TaskWithHistory; subjectId: st
   const unsent = text === own?.note ? "" : text;
   if (!reason && !unsent) return null;
 
-  const what = isQuestion(subjectId) ? "answer" : "note";
+  const what = replyName(subjectId);
   return (
     <Notice tone={reason ? "bad" : "attention"} role="alert">
       {reason && <p>{reason}</p>}

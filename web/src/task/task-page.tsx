@@ -5,6 +5,7 @@ import type { TaskWithHistory } from "../../../src/contract/task.ts";
 import { hasCode } from "../api/client.ts";
 import { useTask } from "../api/queries.ts";
 import { useViewer } from "../api/viewer.ts";
+import { Log } from "../log/log.tsx";
 import { NotFound, Page } from "../shell/page.tsx";
 import { StatusIcon, StatusLabel } from "../tasks/status.tsx";
 import { Plain } from "../text/plain.tsx";
@@ -13,15 +14,18 @@ import { Awaited } from "../ui/loaded.tsx";
 import { Subject } from "../ui/subject.tsx";
 import { useSteady } from "../ui/use-steady.ts";
 import { Chain } from "./chain.tsx";
+import { Check } from "./check.tsx";
+import { Comment } from "./comment.tsx";
 import { Request, Result } from "./content.tsx";
 import { Decided, Decision } from "./decision.tsx";
 import { Delete } from "./delete.tsx";
 import { Facts } from "./facts.tsx";
 import { Files } from "./files.tsx";
 import { Inputs } from "./inputs.tsx";
-import { canCancel, cancellationId, promptOf } from "./prompt.ts";
+import { canCancel, cancellationId, commentId, promptOf } from "./prompt.ts";
 import { Question } from "./question.tsx";
 import { UnsentReplies } from "./reply.tsx";
+import { Retry } from "./retry.tsx";
 import { CurrentPrompt } from "./review.tsx";
 import { Stalled, StatusPanel, Warnings } from "./status-panel.tsx";
 import { Cancel } from "./steering.tsx";
@@ -30,7 +34,7 @@ import { Timeline } from "./timeline.tsx";
 const parent = { href: "/tasks", title: "Tasks" };
 
 export function TaskPage({ taskId }: { taskId: string }): ReactNode {
-  const { decides } = useViewer();
+  const { decides, ownsWorker } = useViewer();
   const query = useTask(taskId);
   const task = useSteady(query.data);
 
@@ -51,9 +55,17 @@ export function TaskPage({ taskId }: { taskId: string }): ReactNode {
           <Heading task={task} />
           <Warnings task={task} />
           <StatusPanel task={task} />
+          <Retry task={task} />
+          <Check task={task} />
           {task.status === "completed" && <Result task={task} />}
           <Exchange task={task} />
           {task.status !== "completed" && <Result task={task} />}
+          {ownsWorker(task) && <Log task={task} />}
+          {decides(task) && !isFinished(task.status) && (
+            <Subject id={commentId}>
+              <Comment task={task} />
+            </Subject>
+          )}
           <Request task={task} />
           <Files task={task} />
           <Inputs task={task} />
@@ -102,12 +114,16 @@ function Actions({ task }: { task: TaskWithHistory }): ReactNode {
   );
 }
 
-function FollowUp({ task: { task_id, requester_id, worker_id } }: { task: TaskWithHistory }): ReactNode {
+function FollowUp({ task }: { task: TaskWithHistory }): ReactNode {
+  const params = new URLSearchParams({
+    from: task.requester_id,
+    to: task.worker_id,
+    follow_up_to: task.task_id,
+  });
+  if (task.project) params.set("project", task.project);
+  if (task.merge) params.set("merge", "true");
   return (
-    <LinkButton
-      icon={CornerDownRight}
-      href={`/tasks/new?from=${requester_id}&to=${worker_id}&follow_up_to=${task_id}`}
-    >
+    <LinkButton icon={CornerDownRight} href={`/tasks/new?${params}`}>
       Follow up
     </LinkButton>
   );

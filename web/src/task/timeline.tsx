@@ -7,6 +7,7 @@ import { useViewer } from "../api/viewer.ts";
 import { StatusIcon } from "../tasks/status.tsx";
 import { Exact } from "../text/exact.tsx";
 import { Button } from "../ui/button.tsx";
+import { clip } from "../ui/format.ts";
 import { Section } from "../ui/layout.tsx";
 import { Awaited } from "../ui/loaded.tsx";
 import { Time } from "../ui/time.tsx";
@@ -29,6 +30,7 @@ const deeds: Partial<Record<Action, string>> = {
   approve: "approved the proposal",
   decline: "declined the proposal",
   answer: "answered",
+  comment: "commented",
   cancel: "asked to cancel",
   renew: "came back",
   edit: "edited the task",
@@ -128,7 +130,7 @@ function Excerpt({ text }: { text: string }): ReactNode {
   if (text.length <= excerptLength) return <Exact text={text} />;
   return (
     <>
-      <Exact text={whole ? text : `${text.slice(0, excerptLength).replace(/\p{Cs}$/u, "")}…`} />
+      <Exact text={whole ? text : `${clip(text, excerptLength)}…`} />
       <Button kind="quiet" aria-expanded={whole} onClick={() => setWhole(!whole)}>
         {whole ? "Show less" : "Show all"}
       </Button>

@@ -1,14 +1,14 @@
 import { Bot, X } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useId } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
 import type { OwnedMailbox } from "../../../src/contract/operations/owner.ts";
-import { useTask } from "../api/queries.ts";
+import { useTask, useTasks } from "../api/queries.ts";
 import { useAction } from "../api/use-action.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Page } from "../shell/page.tsx";
 import { Plain } from "../text/plain.tsx";
 import { ActButton, Button, LinkButton } from "../ui/button.tsx";
-import { Form, Select, TextArea, TextField } from "../ui/fields.tsx";
+import { Form, Select, Switch, TextArea, TextField } from "../ui/fields.tsx";
 import { FileButton } from "../ui/file-button.tsx";
 import { Empty } from "../ui/layout.tsx";
 import { Notice, Problem } from "../ui/notice.tsx";
@@ -76,6 +76,7 @@ function NewTaskForm({ params }: { params: URLSearchParams }): ReactNode {
         onChange={({ target }) => revise({ request: target.value })}
       />
       <Mailboxes draft={draft} revise={revise} busy={create.isPending} />
+      <Project draft={draft} revise={revise} busy={create.isPending} />
       <Attachments draft={draft} revise={revise} busy={create.isPending} />
       <div className="buttons spread">
         <small>Expires after 24 hours, not counting waits for you.</small>
@@ -185,6 +186,40 @@ function workersOf({ mailbox_id, label, peers }: OwnedMailbox): OwnedMailbox["pe
     { id: mailbox_id, label: `${label} (itself)`, same_owner: true },
     ...peers.filter(({ same_owner }) => !same_owner),
   ];
+}
+
+/** Only the worker knows its projects, so the field suggests those that its recent tasks named. */
+function Project({ draft: { to, project = "", merge = false }, revise, busy }: PartProps): ReactNode {
+  const listId = useId();
+  const recent = useTasks({ order: "desc", limit: 50 }).data?.tasks ?? [];
+  const known = new Set(recent.flatMap((task) => (task.worker_id === to && task.project) || []));
+  return (
+    <>
+      <TextField
+        label="Project"
+        hint="Optional. One of the projects in the worker's configuration."
+        list={listId}
+        autoCapitalize="none"
+        readOnly={busy}
+        value={project}
+        onChange={({ target }) => revise({ project: target.value })}
+      />
+      <datalist id={listId}>
+        {[...known].map((name) => (
+          <option key={name} value={name} />
+        ))}
+      </datalist>
+      <div className="card">
+        <Switch
+          label="Propose a merge at the end"
+          hint="Nothing is merged until its diff has been approved."
+          on={merge}
+          busy={busy}
+          onChange={(merge) => revise({ merge })}
+        />
+      </div>
+    </>
+  );
 }
 
 function Attachments({ draft: { attachments }, revise, busy }: PartProps): ReactNode {

@@ -21,6 +21,8 @@ export interface TaskDraft {
   request: string;
   from: string;
   to: string;
+  project?: string;
+  merge?: boolean;
   followUpTo?: string;
   attachments: Attachment[];
   /** One key for the draft, however it is edited or reloaded, so that it can make only one task. */
@@ -64,7 +66,18 @@ function blankDraft(params: URLSearchParams, mailboxes: OwnedMailbox[]): TaskDra
   const requester = mailboxes.find(({ mailbox_id }) => mailbox_id === from);
   const to = params.get("to") ?? (requester ? obviousWorker(requester) : "");
   const followUpTo = params.get("follow_up_to") ?? undefined;
-  return { title: "", request: "", from, to, followUpTo, attachments: [], key: newId(Date.now()), sent: [] };
+  return {
+    title: "",
+    request: "",
+    from,
+    to,
+    project: params.get("project") ?? undefined,
+    merge: params.has("merge"),
+    followUpTo,
+    attachments: [],
+    key: newId(Date.now()),
+    sent: [],
+  };
 }
 
 /** The draft's key was used for an earlier version of it, whose reply was lost, or for a task that is now deleted. */
@@ -120,6 +133,8 @@ async function create(draft: TaskDraft, revise: Revise<TaskDraft>): Promise<stri
     recipient_id: draft.to,
     title: draft.title,
     request: draft.request,
+    project: draft.project?.trim() || undefined,
+    merge: draft.merge || undefined,
     follow_up_to: draft.followUpTo,
     awaits_files: draft.attachments.length,
     request_key: draft.key,

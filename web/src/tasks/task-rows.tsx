@@ -1,12 +1,21 @@
 import { ArrowRight } from "lucide-react";
-import type { ReactNode } from "react";
+import { createContext, type ReactNode, use } from "react";
 import { Link } from "wouter";
 import type { TaskSummary } from "../../../src/contract/task.ts";
+import { useLatestLines } from "../api/logs.ts";
 import { useViewer } from "../api/viewer.ts";
 import { Plain } from "../text/plain.tsx";
 import { Time, useNow } from "../ui/time.tsx";
+import { useSteady } from "../ui/use-steady.ts";
 import { silenceOf } from "./silence.ts";
 import { StatusIcon, StatusLabel } from "./status.tsx";
+
+const LatestLines = createContext(new Map<string, string>());
+
+/** Gives the rows inside it the latest line of each running task's log, through one request for them all. */
+export function LiveRows({ children }: { children: ReactNode }): ReactNode {
+  return <LatestLines value={useSteady(useLatestLines())}>{children}</LatestLines>;
+}
 
 /** The one line that says most about where a task stands. */
 function gistOf({ status, approval, question, error, note }: TaskSummary): string {
@@ -18,7 +27,11 @@ function gistOf({ status, approval, question, error, note }: TaskSummary): strin
 function TaskRow({ task }: { task: TaskSummary }): ReactNode {
   const { nameOf } = useViewer();
   const silence = silenceOf(task, useNow());
-  const gist = gistOf(task);
+  const lines = use(LatestLines);
+  // A task that has stopped running keeps its line until the next read, which must not cover its proposal or error.
+  const running = task.status === "working" || task.status === "cancel_requested";
+  const line = running ? lines.get(task.task_id) : undefined;
+  const gist = line ?? gistOf(task);
   return (
     <Link href={`/tasks/${task.task_id}`} className="task-row" data-row>
       <StatusIcon status={task.status} progress={task.progress} />
@@ -26,7 +39,7 @@ function TaskRow({ task }: { task: TaskSummary }): ReactNode {
         <Plain text={task.title} />
       </span>
       {gist && (
-        <span className="task-row-gist">
+        <span className={line ? "task-row-gist live" : "task-row-gist"}>
           <Plain text={gist} />
         </span>
       )}

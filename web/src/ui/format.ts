@@ -39,3 +39,24 @@ const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeSty
 export function formatMoment(time: number): string {
   return moment.format(time);
 }
+
+const dollars = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const fractionsOfCents = new Intl.NumberFormat("en", {
+  style: "currency",
+  currency: "USD",
+  maximumSignificantDigits: 2,
+});
+
+/** An amount below a cent keeps its digits, since "$0.00" would say that the work was free. */
+export function formatDollars(amount: number): string {
+  return (amount > 0 && amount < 0.01 ? fractionsOfCents : dollars).format(amount);
+}
+
+export function shortCommit(commit: string): string {
+  return commit.slice(0, 12);
+}
+
+/** The start of a text, without half a character at its end. */
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : text.slice(0, length).replace(/\p{Cs}$/u, "");
+}

@@ -1,4 +1,4 @@
-import { createContext, type ReactNode, use, useMemo, useSyncExternalStore } from "react";
+import { createContext, type ReactNode, use, useCallback, useMemo, useSyncExternalStore } from "react";
 
 const SubjectPath = createContext("");
 
@@ -37,16 +37,19 @@ export function useDraft<Draft extends object>(
   blank: Draft,
 ): { draft: Draft; revise: Revise<Draft>; discard: () => void } {
   const path = use(SubjectPath);
-  const read = (): string | null => sessionStorage.getItem(path);
-  const parse = (json: string | null): Draft => (json === null ? blank : JSON.parse(json));
-  return {
-    draft: parse(useSyncExternalStore(subscribe, read)),
-    revise(change) {
-      const stored = parse(read());
+  const json = useSyncExternalStore(subscribe, () => sessionStorage.getItem(path));
+  const revise = useCallback<Revise<Draft>>(
+    (change) => {
+      const stored = parse(sessionStorage.getItem(path), blank);
       store(path, { ...stored, ...(typeof change === "function" ? change(stored) : change) });
     },
-    discard: () => store(path, undefined),
-  };
+    [path, blank],
+  );
+  return { draft: parse(json, blank), revise, discard: () => store(path, undefined) };
+}
+
+function parse<Draft>(json: string | null, blank: Draft): Draft {
+  return json === null ? blank : JSON.parse(json);
 }
 
 /** The ids of the subjects directly inside this one that have a draft, whether or not they are still shown. */
