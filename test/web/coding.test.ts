@@ -32,15 +32,36 @@ async function look(page, name, subject) {
   }
 }
 
-/** Makes the page's processor as slow as a phone's if figures are wanted, and prints them then. */
+/**
+ * Gives a way to run a step that returns some times. With INTRAY_TEST_FIGURES it prints them, and also the processor
+ * time that the page took for each, which other work on the machine does not change.
+ */
 async function measuring(page) {
-  if (!process.env.INTRAY_TEST_FIGURES) return () => {};
+  if (!process.env.INTRAY_TEST_FIGURES) return (_name, step) => step();
   const session = await page.context().newCDPSession(page);
-  await session.send("Emulation.setCPUThrottlingRate", { rate: Number(process.env.INTRAY_TEST_FIGURES) });
-  return (name, figures) =>
-    console.info(
-      `${name}: median ${Math.round(median(figures))} ms, worst ${Math.round(Math.max(...figures))} ms`,
-    );
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
+  const busy = async () =>
+    1000 *
+    (await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value;
+  return async (name, step) => {
+    const before = await busy();
+    const times = await step();
+    const each = ((await busy()) - before) / times.length;
+    const [middle, worst, processor] = [median(times), Math.max(...times), each].map(Math.round);
+    console.info(`${name}: median ${middle} ms, worst ${worst} ms, processor ${processor} ms`);
+    return times;
+  };
+}
+
+/** Runs the steps in turn, and gives the milliseconds that each took. */
+async function timed(...steps) {
+  const times = [];
+  for (const step of steps) {
+    const start = Date.now();
+    await step();
+    times.push(Date.now() - start);
+  }
+  return times;
 }
 
 /** The milliseconds from the start of each of several appends until a frame holds its line. */
@@ -184,19 +205,15 @@ test("a log of 10,000 lines stays live and smooth, also on a list and in many ta
         : { kind: "message", text: `Step ${n}. ${"More words. ".repeat(n % 14)}` };
     await append(task, ...range(500, (index) => entry(first + index)));
   }
-  const print = await measuring(page);
+  const measure = await measuring(page);
   const log = region(page, "Log");
-  const opened = Date.now();
-  await open(task);
-  await see(log, "echo 9999");
-  print("Loading the page", [Date.now() - opened]);
-  const onPage = await delays(page, task, "Page");
-  print("A new line on the page", onPage);
+  await measure("Loading the page", () => timed(() => open(task).then(() => see(log, "echo 9999"))));
+  const onPage = await measure("A new line on the page", () => delays(page, task, "Page"));
   expect(median(onPage)).toBeLessThan(500);
 
   // Someone who has scrolled up is not pulled back down.
   const box = log.locator(".log-box");
-  print("A frame while scrolling", await frames(box, -60));
+  await measure("A frame while scrolling", () => frames(box, -60));
   expect(await log.locator(".log-step").count()).toBeLessThan(100);
   await box.evaluate((element) => element.scrollTo(0, 0));
   await see(log, "Step 0.");
@@ -209,15 +226,16 @@ test("a log of 10,000 lines stays live and smooth, also on a list and in many ta
 
   await page.goto("/tasks");
   await see(link(page, "Chatty"), "The end");
-  const onList = await delays(page, task, "List");
-  print("A new line on a list", onList);
+  const onList = await measure("A new line on a list", () => delays(page, task, "List"));
   expect(median(onList)).toBeLessThan(500);
   await look(page, "list", link(page, "Chatty"));
 
-  // Each tab wants two long polls, so four of them would take more than the browser's six connections.
+  // Each tab wants two long polls, so three of them would take all of the browser's six connections.
   const small = await start("Quiet");
   await append(small, { kind: "message", text: "Begun" });
   const tabs = await Promise.all(range(3, () => page.context().newPage()));
+  // The last is like a window without the focus on plain HTTP, which has no locks and so may never wait.
+  await tabs[2].addInitScript("delete Navigator.prototype.locks; document.hasFocus = () => false");
   for (const tab of tabs) {
     await tab.goto(small.url);
     await see(tab, "Begun");
@@ -229,7 +247,7 @@ test("a log of 10,000 lines stays live and smooth, also on a list and in many ta
     await see(region(tab, "History"), "Still there?");
     await see(region(tab, "Log"), "Yes");
   }
-  print("A new line in a fourth tab", await delays(tabs[2], small, "Tab"));
+  await measure("A new line in a tab that cannot wait", () => delays(tabs[2], small, "Tab"));
 });
 
 /** What real git prints for one change of every kind. */
@@ -355,21 +373,20 @@ test("a large diff stays smooth, a damaged one is shown raw, and line comments n
     ),
   );
   const task = await proposeDiff(site, await start("Large"), [...damaged, ...large].join(""));
-  const print = await measuring(page);
+  const measure = await measuring(page);
   const diff = region(page, "Diff");
-  const opened = Date.now();
-  await open(task);
-  await see(diff, "502 files changed");
-  print("Loading a diff of 50,000 lines", [Date.now() - opened]);
-  print("A frame while scrolling it", await frames(page.locator("html"), 60));
+  await measure("Loading a diff of 50,000 lines", () =>
+    timed(() => open(task).then(() => see(page.locator("h3"), "502 files changed"))),
+  );
+  await measure("A frame while scrolling it", () => frames(page.locator("html"), 60));
   expect((await diff.locator(".line-raw").allTextContents()).join("")).toBe(damaged.join(""));
   await see(diff, "Not shown above: 49,591 folded lines, 452 more files.");
   expect(await diff.locator(".diff-line").count()).toBeLessThanOrEqual(1000);
 
   await diff.locator(".line-added button").first().click();
-  const typed = Date.now();
-  await page.keyboard.type("Rename it.");
-  print("A key in a line comment", [(Date.now() - typed) / 10]);
+  await measure("A key in a line comment", () =>
+    timed(...[..."Rename it."].map((key) => () => page.keyboard.type(key))),
+  );
   await owner.decideApproval({ task_id: task.task_id, approval_id: task.approval.id, decision: "declined" });
   await proposeDiff(site, task, large[0]);
   await see(diff, "1 file changed");

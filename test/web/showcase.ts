@@ -75,6 +75,12 @@ export async function showcase({ intray, owner, requester, worker, create, repor
   await report(draft, "complete", { result: "The draft is attached." });
   const after = (title, ...earlier) => create(title, { depends_on: earlier.map(({ task_id }) => task_id) });
   const chain = await report(await after("Check the facts", draft), "start", { progress: 30 });
+  const entries = [
+    { kind: "message", text: "I will compare each claim with its source." },
+    { kind: "command", text: "npm run check-links", step: "1", status: "running" },
+    { kind: "output", text: "12 of 40 links checked", step: "1" },
+  ];
+  await worker.appendLog({ task_id: chain.task_id, entries });
   await worker.uploadFile({ task_id: chain.task_id, name: "sources.csv", content: "claim,source\n" });
   await after("Publish the announcement", chain, await after("Check the tone", draft));
   const subtask = { title: "Confirm the prices", request: "Are they current?", parent_id: chain.task_id };

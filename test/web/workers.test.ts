@@ -41,6 +41,9 @@ test("a proposal's diff is shown once, and can be approved only if it matches it
   await page.route("**/files/*", (route) => route.fulfill({ body: "Changed on the way" }));
   await propose(diff, named);
   await expectRefusal();
+  await page.unroute("**/files/*");
+  await button(page, "Load the diff again").click();
+  await see(card, "matches the hash");
 });
 
 test("a paused worker's mailbox says why, and for how long", async () => {

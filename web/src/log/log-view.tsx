@@ -40,16 +40,18 @@ const looks = new Map<string, Look>(
 );
 
 /** Each piece of an open step's output is a row too, so that only the part on the screen is drawn. */
-type Row = { key: string } & ({ step: Step } | { detail: string } | { attempt: number });
+type Row = Step | { id: string; detail: string } | { id: string; newAttempt: number };
 
 function toRows(steps: Step[], opened: ReadonlySet<number>): Row[] {
-  return steps.flatMap((step, index) => {
+  const rows: Row[] = [];
+  steps.forEach((step, index) => {
     const { id, attempt, details } = step;
-    const rows: Row[] = [{ key: `${id}`, step }];
-    if (attempt > (steps[index - 1]?.attempt ?? 1)) rows.unshift({ key: `${id} attempt`, attempt });
-    if (!opened.has(id)) return rows;
-    return rows.concat(details.map((detail, piece) => ({ key: `${id} ${piece}`, detail })));
+    if (attempt > (steps[index - 1]?.attempt ?? 1)) rows.push({ id: `${id} attempt`, newAttempt: attempt });
+    rows.push(step);
+    if (!opened.has(id)) return;
+    for (const [piece, detail] of details.entries()) rows.push({ id: `${id} ${piece}`, detail });
   });
+  return rows;
 }
 
 /** Within this many pixels of its end, the log counts as scrolled to the end. */
@@ -97,16 +99,11 @@ export function LogView({ entries, liveAttempt }: LogViewProps): ReactNode {
   }
 
   function draw(row: Row): ReactNode {
-    if ("attempt" in row) return <p className="log-attempt">Attempt {row.attempt}</p>;
+    if ("newAttempt" in row) return <p className="log-attempt">Attempt {row.newAttempt}</p>;
     if ("detail" in row) return <pre className="log-detail">{reveal(row.detail)}</pre>;
-    const { id, attempt } = row.step;
+    const { id, attempt } = row;
     return (
-      <StepRow
-        step={row.step}
-        live={attempt === liveAttempt}
-        open={opened.has(id)}
-        onToggle={() => toggle(id)}
-      />
+      <StepRow step={row} live={attempt === liveAttempt} open={opened.has(id)} onToggle={() => toggle(id)} />
     );
   }
 
@@ -125,7 +122,7 @@ export function LogView({ entries, liveAttempt }: LogViewProps): ReactNode {
           tabIndex={0}
           onScroll={({ currentTarget }) => onScroll(currentTarget)}
         >
-          <Virtualizer data={rows}>{(row) => <div key={row.key}>{draw(row)}</div>}</Virtualizer>
+          <Virtualizer data={rows}>{(row) => <div key={row.id}>{draw(row)}</div>}</Virtualizer>
         </div>
       </div>
     </Section>

@@ -17,8 +17,8 @@ export function toSteps(entries: LogEntry[]): Step[] {
   const named = new Map<string, Step>();
   for (const { sequence, attempt, kind, text, step: name, status } of entries) {
     // An agent may number its steps from the start in each attempt.
-    const key = `${attempt} ${name}`;
-    const step = name === undefined ? undefined : named.get(key);
+    const key = name && `${attempt} ${name}`;
+    const step = key ? named.get(key) : undefined;
     if (step) step.status = status ?? step.status;
 
     if (step && kind === "output") {
@@ -31,7 +31,7 @@ export function toSteps(entries: LogEntry[]): Step[] {
       // An entry of another kind, such as a refusal, must not be folded away inside the command that it is about.
       const added = { id: sequence, attempt, kind, text, status, details: [] };
       steps.push(added);
-      if (!step) named.set(key, added);
+      if (key && !step) named.set(key, added);
     }
   }
   return steps;

@@ -6,9 +6,10 @@ import { diffNamedIn, type ProposedDiff } from "../../../src/contract/proposed-d
 import type { Approval, Task } from "../../../src/contract/task.ts";
 import { fetchFile, fileUrl } from "../api/files.ts";
 import type { DiffViewProps } from "../diff/diff-view.tsx";
+import { Button } from "../ui/button.tsx";
 import { formatBytes } from "../ui/format.ts";
 import { Loaded } from "../ui/loaded.tsx";
-import { Notice } from "../ui/notice.tsx";
+import { Notice, Problem } from "../ui/notice.tsx";
 
 const largestShown = 8 * MiB;
 
@@ -23,7 +24,7 @@ export function useProposedDiff(task: Task, approval: Approval): CheckedDiff | u
     queryKey: ["proposed diff", approval.id],
     queryFn: () => fetchChecked(task, approval, named as ProposedDiff),
     enabled: named !== undefined,
-    // A diff that was fetched stays as it is, and one that failed is fetched again like any other data.
+    // A diff cannot change, so it is fetched again only when the person asks after a failure.
     staleTime: "static",
   });
   return named && query;
@@ -66,6 +67,14 @@ export function withoutDiff(proposal: string, diff?: CheckedDiff): string {
 }
 
 export function Diff({ diff, canComment }: { diff: CheckedDiff; canComment: boolean }): ReactNode {
+  if (diff.error) {
+    return (
+      <>
+        <Problem error={diff.error} />
+        <Button onClick={() => diff.refetch()}>Load the diff again</Button>
+      </>
+    );
+  }
   return (
     <Loaded query={diff}>
       {(checked) =>
