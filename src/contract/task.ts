@@ -179,7 +179,13 @@ const taskEvent = z.object({
     .describe("How far the news has travelled. It says nothing about the work."),
 });
 
-export const taskWithHistory = task.extend({ events: z.array(taskEvent) });
+export const taskWithHistory = task.extend({
+  events: z.array(taskEvent),
+  merged_by: z
+    .string()
+    .optional()
+    .describe("A waiting dependent that will propose the merge instead of this task."),
+});
 
 export const receipt = z.object({
   applied_revision: z.int().describe("The revision that this request made."),

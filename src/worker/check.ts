@@ -5,7 +5,7 @@ import { profiles } from "./agents/profiles.ts";
 import { checkInterpreter, findExecutable } from "./agents/program.ts";
 import { usesCheckouts } from "./checkout/workspace.ts";
 import { opensByApproval } from "./config/choices.ts";
-import { type Config, checkWorkspace, readConfig, readCredential } from "./config/config.ts";
+import { type Config, checkWorkspace, configsOf, readConfig, readCredential } from "./config/config.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
 import { type WorkerStatus, workerStatus } from "./manage/status.ts";
 import { checkPlatform } from "./readiness.ts";
@@ -21,8 +21,9 @@ export async function checkWorker(file: string): Promise<Finding[]> {
   } catch (error) {
     return [problem(error)];
   }
-  const checks = [checkFolder, checkAgent, checkMailbox, checkState];
-  const findings = await Promise.all(checks.map((check) => check(config).catch((error) => [problem(error)])));
+  const folders = [...configsOf(config).values()].map(checkFolder);
+  const checks = [...folders, checkAgent(config), checkMailbox(config), checkState(config)];
+  const findings = await Promise.all(checks.map((check) => check.catch((error) => [problem(error)])));
   return [ok(`${config.file} is valid.`), ...findings.flat()];
 }
 

@@ -1,29 +1,36 @@
 import { setMaxListeners } from "node:events";
 import { Mutex, Semaphore } from "async-mutex";
-import { type Config, readCredential } from "./config/config.ts";
+import { type Config, configsOf, readCredential } from "./config/config.ts";
 import { Connection } from "./connection.ts";
 import { announce } from "./manage/presence.ts";
 import { Pause } from "./pause.ts";
 import { checkRunnable } from "./readiness.ts";
 import { Sandbox } from "./sandbox/sandbox.ts";
+import { Ledger } from "./spending/ledger.ts";
 import { Conversations } from "./state/conversations.ts";
 import { Journal } from "./state/journal.ts";
 import { KeptWork } from "./state/kept.ts";
-import { createState, type State } from "./state/state.ts";
+import { createState, type State, stateIn } from "./state/state.ts";
 import { environmentWithout } from "./system/environment.ts";
 
-/** What all of a worker's jobs share. */
-export interface Worker {
+/** What differs from one of a worker's projects to the next. */
+interface Project {
   config: Config;
   executable: string;
-  /** For what runs outside the sandbox. */
-  environment: NodeJS.ProcessEnv;
   sandbox: Sandbox;
   usesCheckouts: boolean;
+  conversations: Conversations;
+}
+
+/** What a worker's jobs share. A job sees it with the fields of its own project. */
+export interface Worker extends Project {
+  projects: Map<string | undefined, Project>;
+  /** For what runs outside the sandbox. */
+  environment: NodeJS.ProcessEnv;
   state: State;
   journal: Journal;
   kept: KeptWork;
-  conversations: Conversations;
+  ledger: Ledger;
   connection: Connection;
   slots: Semaphore;
   /** With `worktrees: false`, a task holds this from its start to its end. */
@@ -49,9 +56,13 @@ export async function withWorker<Result>(
   { signal, log }: WorkerOptions,
   use: (worker: Worker & { pause: Pause }) => Promise<Result>,
 ): Promise<Result> {
-  const { executable, usesCheckouts } = await checkRunnable(config);
   const credential = readCredential(config);
   const environment = environmentWithout(credential.token);
+  const projects = new Map<string | undefined, Project>();
+  for (const [name, own] of configsOf(config)) projects.set(name, await openProject(own, environment));
+  const writesInPlace =
+    config.worktrees === false &&
+    [...projects.values()].some((project) => project.config.sandbox !== "read-only");
   const state = createState(config.stateDir);
   const presence = announce(state);
 
@@ -73,18 +84,16 @@ export async function withWorker<Result>(
     .on("over", () => presence.report({ paused: undefined }));
   try {
     const result = await use({
-      config,
-      executable,
+      ...(projects.get(undefined) as Project),
+      projects,
       environment,
-      sandbox: new Sandbox(config, executable, environment),
-      usesCheckouts,
       state,
       journal: new Journal(state),
       kept: new KeptWork(state),
-      conversations: new Conversations(state, config, usesCheckouts),
+      ledger: new Ledger(state, log),
       connection: new Connection(credential, { onChange, onRefused: fail }),
       slots: new Semaphore(config.concurrency),
-      workspaceLock: config.worktrees === false && config.sandbox !== "read-only" ? new Mutex() : undefined,
+      workspaceLock: writesInPlace ? new Mutex() : undefined,
       pause,
       stopping,
       fail,
@@ -96,4 +105,11 @@ export async function withWorker<Result>(
     pause.end();
     presence.withdraw();
   }
+}
+
+async function openProject(config: Config, environment: NodeJS.ProcessEnv): Promise<Project> {
+  const { executable, usesCheckouts } = await checkRunnable(config);
+  const sandbox = new Sandbox(config, executable, environment);
+  const conversations = new Conversations(stateIn(config.stateDir), config, usesCheckouts);
+  return { config, executable, sandbox, usesCheckouts, conversations };
 }

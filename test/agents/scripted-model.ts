@@ -66,6 +66,8 @@ export async function startScriptedModel() {
     /** The API keys that it was sent. */
     keys,
     play: (...steps) => void script.push(...steps),
+    /** Drops the steps that are left, and plays these. */
+    replace: (...steps) => void script.splice(0, script.length, ...steps),
     close() {
       server.closeAllConnections();
       server.close();

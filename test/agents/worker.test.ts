@@ -144,7 +144,7 @@ describe.each(agents)("$name as a worker", (agent) => {
     await requester.uploadFile({ task_id: task.task_id, name: "input.txt", content: "heron" });
     const done = await reaches(task, "completed");
     expect(await patchOf(done)).toContain("-one\n+two");
-    expect(done.note).toMatch(/reported using [\d,]+ tokens/);
+    expect(done.usage.input_tokens).toBeGreaterThan(done.usage.output_tokens);
     expect(await patchOf(await run("Once more", { follow_up_to: task.task_id }))).toContain("-two\n+three");
     expect(model.requests.at(-1)).toMatch(/heron.*Once more/s);
     expect(readFileSync(join(workspace, "a.txt"), "utf8")).toBe("one\n");

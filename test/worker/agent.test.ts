@@ -9,9 +9,9 @@ describe("outcomes", () => {
   test("an agent completes a task with its tools, and what it used is recorded", async () => {
     const { run, diary, worker } = await startedTeam({ instructions: "Be brief." });
     const milestone = call("report_milestone", { note: "Halfway", progress: "50" });
-    const { result, note, events } = await run(script([milestone, finish("All done"), { cost: 0.25 }]));
+    const { result, usage, events } = await run(script([milestone, finish("All done"), { cost: 0.25 }]));
     expect(result).toBe("All done");
-    expect(note).toBe("The agent reported using 1,000 tokens and 0.25 USD.");
+    expect(usage).toEqual({ input_tokens: 900, output_tokens: 100, cost_usd: 0.25 });
     expect(events[2]).toMatchObject({ action: "progress", note: "Halfway", progress: 50 });
     expect(diary("prompt")[0]).toContain("Be brief.");
     expect(diary("offered")).toEqual([["report_milestone", "request_approval", "ask_question", "finish"]]);

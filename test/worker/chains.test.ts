@@ -80,7 +80,7 @@ describe("follow-ups", () => {
     const { run, diary } = await startedTeam();
     const first = await run(script([finish("Fixed"), { cost: 1 }]));
     const second = await run(script([finish("Tested"), { cost: 1.5 }]), { follow_up_to: first.task_id });
-    expect(second.note).toContain("0.5 USD");
+    expect(second.usage.cost_usd).toBe(0.5);
     await run(script([finish("Another way")]), { follow_up_to: first.task_id });
 
     const [began, resumed, branched] = diary("prompt", true);

@@ -5,6 +5,7 @@
 // sandbox it writes to its home folder instead.
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { EventEmitter, once } from "node:events";
 import { appendFileSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
@@ -18,6 +19,7 @@ const diary = process.env.SANDBOX_RUNTIME ? `${process.env.HOME}/diary` : named;
 const tools = new Client({ name: "scripted", version: "1" });
 const record = (event) =>
   appendFileSync(diary, `${JSON.stringify({ pid: process.pid, at: Date.now(), ...event })}\n`);
+const cancels = new EventEmitter().setMaxListeners(0);
 const turnsFile = (sessionId) => `${diary}.${sessionId}`;
 
 async function open({ sessionId = randomUUID(), mcpServers: [{ command, args }], cwd }) {
@@ -67,10 +69,22 @@ const steps = {
     while (!existsSync(file)) await sleep(10);
   },
   async shell(command, { update }) {
-    await update({ sessionUpdate: "tool_call", toolCallId: randomUUID(), title: command, kind: "execute" });
+    const call = { toolCallId: randomUUID(), title: command, kind: "execute", rawInput: { command } };
+    await update({ sessionUpdate: "tool_call", ...call });
     const child = spawn("sh", ["-c", `exec 2>&1; ${command}`], { stdio: ["ignore", "pipe", "ignore"] });
-    record({ output: await text(child.stdout) });
+    const [output, [exit]] = await Promise.all([text(child.stdout), once(child, "exit")]);
+    record({ output });
+    const content = [{ type: "content", content: { type: "text", text: output } }];
+    await update({
+      sessionUpdate: "tool_call_update",
+      ...call,
+      status: exit ? "failed" : "completed",
+      content,
+    });
   },
+  plan: (entries, { update }) => update({ sessionUpdate: "plan", entries }),
+  /** Goes on until the worker cancels the turn. */
+  hang: (_, { cancelled }) => cancelled,
   print: (text) => process.stdout.write(text),
   fail(error) {
     const { code = -32603, message = error, data } = error;
@@ -88,10 +102,11 @@ async function prompt({ params: { sessionId, prompt }, client }) {
   const [turn = [], ...rest] = JSON.parse(script ?? readFileSync(turnsFile(sessionId), "utf8"));
   writeFileSync(turnsFile(sessionId), JSON.stringify(trouble ? [turn, ...rest] : rest));
   const update = (update) => client.notify("session/update", { sessionId, update });
+  const cancelled = once(cancels, "cancel");
   for (const step of trouble ? [trouble] : turn) {
     const [[name, argument]] = Object.entries(step);
     if (name === "stop") return { stopReason: argument };
-    await steps[name](argument, { client, sessionId, update, script });
+    await steps[name](argument, { client, sessionId, update, script, cancelled });
   }
   return { stopReason: "end_turn", usage: { totalTokens: 1000, inputTokens: 900, outputTokens: 100 } };
 }
@@ -105,7 +120,7 @@ const connection = acp
   .onRequest("session/new", ({ params }) => open(params))
   .onRequest("session/load", ({ params }) => open(params))
   .onRequest("session/prompt", prompt)
-  .onNotification("session/cancel", () => {})
+  .onNotification("session/cancel", () => void cancels.emit("cancel"))
   .connect(acp.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));
 await connection.closed;
 process.exit(0);

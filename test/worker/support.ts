@@ -196,3 +196,14 @@ export async function filesOf(client, { task_id, files = [] }) {
   ];
   return Object.fromEntries(await Promise.all(files.map(read)));
 }
+
+/** The task's log, once an entry of it passes the test. */
+export async function logUntil(client, { task_id }, isAwaited) {
+  const log = [];
+  for (let after_sequence = 0; !log.some(isAwaited); ) {
+    const page = await client.readLog({ task_id, after_sequence, wait_seconds: 30 });
+    log.push(...page.entries);
+    after_sequence = page.next_sequence;
+  }
+  return log;
+}

@@ -29,6 +29,7 @@ export function addWorkerCommands(worker: Command): void {
     )
     .option("--allow-host <host>", "a host that it may reach without an approval (repeatable)", repeated)
     .option("--setup <command>", "the command that installs the project's dependencies, such as `npm ci`")
+    .option("--check <command>", "the command that tests the agent's final commit, such as `npm test`")
     .option("--url <url>", "the server to connect to in the browser (default: this machine's)")
     .option("--mailbox-config <file>", "use this credential instead of connecting in the browser")
     .option(

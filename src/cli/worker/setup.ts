@@ -12,6 +12,7 @@ import { isCommitted } from "../../worker/checkout/workspace.ts";
 import { type AgentName, agentNames, type SandboxMode } from "../../worker/config/choices.ts";
 import {
   type Config,
+  configsOf,
   readConfig,
   readCredential,
   readSettings,
@@ -44,6 +45,7 @@ interface SetupFlags extends ConfigFlag, RequesterFlags {
   sandbox?: SandboxMode;
   allowHost?: string[];
   setup?: string;
+  check?: string;
   url?: string;
   mailboxConfig?: string;
   hide?: string[];
@@ -62,7 +64,7 @@ export async function setUp(flags: SetupFlags): Promise<void> {
   const earlier = existsSync(file) && !flags.force ? (readSettings(file) as WorkerFile) : undefined;
   const settings = await chooseSettings(flags, file, earlier);
   const draft = toConfig({ allowedPeers: anyPeer, ...settings }, file);
-  await checkRunnable(draft);
+  for (const project of configsOf(draft).values()) await checkRunnable(project);
   const connects = !flags.mailboxConfig && !existsSync(draft.mailboxConfig);
   const url = connects ? await chooseServer(flags) : readCredential(draft).url;
   const hadNoSandbox =
@@ -128,6 +130,7 @@ async function chooseSettings(flags: SetupFlags, file: string, earlier?: WorkerF
     sandbox: flags.sandbox ?? earlier?.sandbox,
     allowHosts: added(earlier?.allowHosts, flags.allowHost),
     setup: flags.setup ?? earlier?.setup,
+    check: flags.check ?? earlier?.check,
     hide: added(earlier?.hide, flags.hide?.map(fromHere)),
   };
   if (!canAsk || flags.sandbox || agent === "command") return settings;

@@ -16,7 +16,7 @@ import { claimTask } from "./claims.ts";
 import { createTask } from "./create.ts";
 import { historyView } from "./history.ts";
 import { pageOfTasks, watchTask } from "./reads.ts";
-import { relatedTasks } from "./related.ts";
+import { mergingDependent, relatedTasks } from "./related.ts";
 import { checkBelongs, updateCommand } from "./updates.ts";
 import { fullView, summaryView, writtenView } from "./views.ts";
 import { commandTask, keyOfRequest } from "./writes.ts";
@@ -103,6 +103,7 @@ export const taskHandlers = {
     });
     const full = (await fullView(services, call, task)) as TaskWithHistory;
     full.events = await historyView(services, task, await services.contents.of(task), before_revision);
+    if (full.merge && !isFinished(task.status)) full.merged_by = await mergingDependent(services, task);
     return full;
   },
 

@@ -39,3 +39,24 @@ export async function relatedTasks(
     truncated: truncated || found.length > limits.taskPage,
   };
 }
+
+/** In a chain the merge belongs to the last task. Gives a waiting dependent of the same account that asks for it. */
+export async function mergingDependent({ store }: Services, task: Task): Promise<string | undefined> {
+  const links = await linksTo(store, { ids: [task.id], limit: limits.taskPage });
+  const linked = await readTasks(
+    store,
+    store.vault,
+    await idsThatFit(
+      store,
+      links.map(({ task_id }) => task_id),
+    ),
+  );
+  return linked.find(
+    ({ status, details, requester, dependencies }) =>
+      status === "blocked" &&
+      details.merge &&
+      details.project === task.details.project &&
+      requester.accountId === task.requester.accountId &&
+      dependencies?.some(({ id }) => id === task.id),
+  )?.id;
+}

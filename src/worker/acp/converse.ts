@@ -1,15 +1,18 @@
 import { SECOND } from "../../contract/limits.ts";
 import { Approvals } from "../approvals/approvals.ts";
-import { hasReply, isApproved, resendAsk } from "../approvals/asks.ts";
+import { awaitReply, hasReply, isApproved } from "../approvals/asks.ts";
 import { recordHost } from "../approvals/hosts.ts";
 import { runOutside } from "../approvals/outside.ts";
 import { Permissions } from "../approvals/permissions.ts";
-import { isRefusal } from "../connection.ts";
+import { review } from "../review/review.ts";
+import { askToSpendMore, passedLimit } from "../spending/budget.ts";
 import { type Ask, isWaiting } from "../state/journal.ts";
 import { unlessAborted } from "../system/signals.ts";
 import { paragraphs } from "../system/text.ts";
+import { hasUnreadComments, takeComments } from "../tasks/comments.ts";
 import { fetchInputs, receive } from "../tasks/inputs.ts";
 import type { Job } from "../tasks/job.ts";
+import { earlierTask } from "../tasks/plan.ts";
 import { awaitSubtasks, delegates } from "../tasks/subtasks.ts";
 import { asTrouble, blameWorker, troubleIn } from "../trouble.ts";
 import { AgentProcess } from "./agent-process.ts";
@@ -52,6 +55,7 @@ class Conversation {
   private readonly permissions: Permissions;
   private agent?: AgentProcess;
   private stopped?: Promise<void>;
+  private closing?: NodeJS.Timeout;
 
   constructor(private readonly job: Job) {
     this.approvals = new Approvals(job, () => this.agent?.session?.turn);
@@ -65,14 +69,14 @@ class Conversation {
     let [refusedTurns, reminded] = [0, false];
     const unanswered = new Set<string>();
 
-    if (entry.ask) await resendAsk(job, entry.ask);
-    if (isWaiting(entry)) await this.awaitNews();
-    for (;;) {
-      const { lastWords = "", stopReason = "" } = (await this.turn()) ?? {};
-      if (entry.outcome) return;
-
-      if (entry.ask || entry.subtasks.length > 0) {
-        await this.awaitNews();
+    for (await this.untilTurnIsDue(); !entry.outcome; await this.untilTurnIsDue()) {
+      const { lastWords, stopReason = "", wasInterrupted } = await this.turn();
+      if (job.agentIsDone || entry.ask) {
+        reminded = false;
+      } else if (wasInterrupted || hasUnreadComments(job)) {
+        Object.assign(entry, { unread: prompts.afterPause, due: true });
+      } else if (entry.subtasks.length > 0) {
+        entry.resting = true;
         reminded = false;
       } else if (stopReason === "refusal") {
         throw new Error(paragraphs(stopReasons.refusal, lastWords));
@@ -98,16 +102,45 @@ class Conversation {
     await this.stopped;
   }
 
-  /** Gives the agent its news, and first the task itself if it does not have that. Undefined if the turn broke off. */
-  private async turn(): Promise<Transcript | undefined> {
+  /** Does all that the worker has to do or wait for between turns. The task may have its outcome by then. */
+  private async untilTurnIsDue(): Promise<void> {
+    const { job } = this;
+    const { entry, signal } = job;
+    while (!entry.outcome) {
+      if (entry.result !== undefined) {
+        await this.rest();
+        await review(job);
+      } else if (isWaiting(entry) && !entry.ask?.allowance) {
+        await this.awaitNews();
+      } else if (entry.ask || passedLimit(job)) {
+        await this.rest();
+        await askToSpendMore(job);
+      } else {
+        await job.worker.pause?.over(signal);
+        return job.slot.begin(signal);
+      }
+    }
+  }
+
+  /** Frees the agent's memory for a wait, unless that would lose its conversation. */
+  private async rest(): Promise<void> {
+    if (this.agent?.session?.canResume) await this.stopAgent();
+  }
+
+  /** Gives the agent its news, and first the task itself if it does not have that. */
+  private async turn(): Promise<Transcript> {
     const { job, approvals } = this;
     const { entry } = job;
     const running = this.agent?.session;
     const session = running ?? (await this.startAgent());
     const remembers = entry.briefed && (running !== undefined || session.resumed);
-    const followed = remembers || session.resumed ? undefined : await describeFollowed(job);
+    const earlier = remembers || session.resumed ? undefined : await describeEarlier(job);
+    const briefing =
+      !remembers && (await prompts.briefing(job, await fetchInputs(job), session.launch, earlier));
+    if (!remembers && entry.briefed) entry.commentsRead = 0;
+    entry.unread = paragraphs(takeComments(job), entry.unread);
     const text = paragraphs(
-      !remembers && (await prompts.briefing(job, await fetchInputs(job), session.launch, followed)),
+      briefing,
       !remembers && entry.briefed && prompts.lostConversation,
       entry.unread,
       ...approvals.refusals.splice(0),
@@ -117,6 +150,7 @@ class Conversation {
 
     const gateway = this.agent?.gateway;
     const { transcript, error } = await session.prompt(text || prompts.afterPause);
+    clearTimeout(this.closing);
     const { lastWords, usedTools } = transcript;
     const isExcuse = !usedTools && !gateway?.hasAnswered && lastWords.length < longestExcuse;
     // The provider's own answer says more than the agent's account of it, such as when a limit resets.
@@ -125,10 +159,10 @@ class Conversation {
     if (usedTools || !trouble) Object.assign(entry, { briefed: true, unread: undefined });
     if (entry.outcome || (!error && !trouble)) return transcript;
 
-    if (entry.ask) {
-      // The person has been asked, so the task waits for them even though this process is lost.
+    if (entry.ask || job.agentIsDone || (transcript.wasInterrupted && !trouble)) {
+      // The task has its next step, and takes it even though this process is lost.
       await this.stopAgent();
-      return undefined;
+      return transcript;
     }
     entry.due = trouble !== undefined;
     job.saveIfPossible();
@@ -138,18 +172,13 @@ class Conversation {
   /** Waits, for days if need be, for a reply or for subtasks. The agent's next turn is then due, with that news. */
   private async awaitNews(): Promise<void> {
     const { job } = this;
-    const { assignment, entry, slot, signal } = job;
+    const { assignment, entry, signal } = job;
     await assignment.idle();
     const { ask } = entry;
     Object.assign(entry, { resting: true, briefed: true });
-    if (!ask || !hasReply(job)) {
-      if (this.agent?.session?.canResume) await this.stopAgent();
-      slot.end();
-      job.save();
-    }
-    if (ask) await assignment.until(() => hasReply(job), signal);
-    if (job.task.status === "interrupted") await assignment.renew();
-    const news = ask ? await this.actOn(ask) : await describeSubtasks(job);
+    if (!ask || !hasReply(job)) await this.rest();
+    if (ask) await awaitReply(job);
+    const news = ask ? await this.actOn(ask) : await awaitSubtaskNews(job);
     // An answer may come with files.
     const { files } = await fetchInputs(job);
 
@@ -160,11 +189,9 @@ class Conversation {
       resting: false,
       due: true,
       unread,
-      subtasks: ask ? entry.subtasks : [],
+      subtasks: ask || !news ? entry.subtasks : [],
     });
     job.save();
-    await job.worker.pause?.over(signal);
-    await slot.begin(signal);
   }
 
   /** Does the worker's own part of a decision, and gives the reply in words for the agent. */
@@ -178,13 +205,16 @@ class Conversation {
     if (!ask.outside || !approved || !checkout) return reply;
     // The command has a time-out of its own.
     job.slot.end();
-    return paragraphs(reply, await runOutside(job, checkout, ask.outside));
+    return paragraphs(reply, (await runOutside(job, checkout, ask.outside)).report);
   }
 
   /** The agent has not seen the task at this point, so the task cannot be what makes it fail. */
   private async startAgent(): Promise<Session> {
     const { job, approvals, permissions } = this;
-    const onFinished = (): void => void setTimeout(() => job.halt(), closingTime).unref();
+    const onFinished = (): void => {
+      const giveUp = (): void => this.agent?.session?.giveUp(new Error("The agent would not end its turn."));
+      this.closing = setTimeout(giveUp, closingTime).unref();
+    };
     const tools = taskTools(job, { unreadNotes: approvals.notes, peers: await delegates(job), onFinished });
     job.signal.throwIfAborted();
     job.entry.due = true;
@@ -195,23 +225,24 @@ class Conversation {
   }
 }
 
-async function describeSubtasks(job: Job): Promise<string> {
+/** The outcomes of the subtasks, once all have ended. It gives nothing if a comment comes first. */
+async function awaitSubtaskNews(job: Job): Promise<string | undefined> {
+  job.slot.end();
+  job.save();
+  const over = new AbortController();
+  const signal = AbortSignal.any([job.signal, over.signal]);
+  const commented = job.assignment.until(() => hasUnreadComments(job), signal);
+  const ended = await Promise.race([awaitSubtasks(job, signal), commented]).finally(() => over.abort());
   const outcomes: string[] = [];
-  for (const subtask of await awaitSubtasks(job)) {
+  for (const subtask of ended ?? []) {
     outcomes.push(prompts.subtaskOutcome(subtask, await receive(job, "subtasks", subtask)));
   }
   return paragraphs(...outcomes);
 }
 
-/** The task that this one follows up, if the worker can read it and the same requester sent it. */
-async function describeFollowed({ assignment, task }: Job): Promise<string | undefined> {
-  const { follow_up_to: task_id, requester_id } = task;
-  if (!task_id) return undefined;
-  try {
-    const followed = await assignment.call((client, options) => client.getTask({ task_id }, options));
-    return followed.requester_id === requester_id ? prompts.earlierTask(followed) : undefined;
-  } catch (error) {
-    if (!isRefusal(error, "task_not_found")) throw error;
-    return undefined;
-  }
+/** The task that this one follows up, and the try that it repeats. */
+async function describeEarlier(job: Job): Promise<string> {
+  const followed = await earlierTask(job, job.task.follow_up_to);
+  const tried = await earlierTask(job, job.task.retry_of);
+  return paragraphs(followed && prompts.earlierTask(followed), tried && prompts.earlierTry(tried));
 }

@@ -23,7 +23,7 @@ export class Milestones {
     const { assignment, entry, signal, task } = this.job;
     const { next } = this;
     this.next = this.gap = undefined;
-    if (!next || signal.aborted || entry.ask || entry.outcome || task.revision >= budget) return;
+    if (!next || signal.aborted || entry.ask || this.job.agentIsDone || task.revision >= budget) return;
     const progress = Math.max(next.progress ?? 0, task.progress);
     // A milestone that the server refuses is no loss.
     assignment.write({ action: "progress", note: next.note, progress }).catch(() => {});

@@ -5,11 +5,13 @@ import { KiB } from "../../contract/limits.ts";
 import { type Launch, toolServerName } from "../agents/profile.ts";
 import { profiles } from "../agents/profiles.ts";
 import { isApproved } from "../approvals/asks.ts";
+import { describeEarlierRuns } from "../approvals/outside.ts";
+import type { Checkout } from "../checkout/checkout.ts";
 import { opensByApproval, type SandboxMode } from "../config/choices.ts";
 import { hiddenPaths } from "../sandbox/visible.ts";
 import type { Ask } from "../state/journal.ts";
 import { readInside } from "../system/files.ts";
-import { paragraphs } from "../system/text.ts";
+import { asNote, paragraphs } from "../system/text.ts";
 import type { Inputs, Received } from "../tasks/inputs.ts";
 import type { Job } from "../tasks/job.ts";
 
@@ -51,12 +53,12 @@ export async function briefing(
   job: Job,
   inputs: Inputs,
   { loads }: Launch,
-  followed?: string,
+  earlier?: string,
 ): Promise<string> {
   const { task, worker, entry } = job;
   const { instructions, sandbox } = worker.config;
   return paragraphs(
-    `You are working on a task from Intray. Nobody reads your messages: use the ${toolServerName} tools to ` +
+    `You are working on a task from Intray. Nobody answers your messages: use the ${toolServerName} tools to ` +
       "report a milestone, ask a question or ask for approval, and always end by calling finish.",
     bounds[sandbox],
     opensByApproval(sandbox) && hosts,
@@ -65,13 +67,43 @@ export async function briefing(
         "whatever you leave uncommitted go back to the owner. Files that git ignores do not: attach those with finish.",
     await repositoryInstructions(job, loads),
     instructions && `Instructions from this worker's owner:\n\n${instructions}`,
-    followed,
+    entry.checkout && afterFinish(job),
+    ...dependencyRequests(task),
+    earlier,
+    describeEarlierRuns(job),
     `# ${task.title}`,
     task.request,
     fileList("These files came with the task:", inputs.files),
     ...inputs.dependencies.map((received) =>
       handover(`It depends on task ${received.taskId}, which completed.`, received),
     ),
+    entry.checkout && earlierCommits(entry.checkout),
+  );
+}
+
+function afterFinish({ task, worker: { config } }: Job): string {
+  return paragraphs(
+    config.check &&
+      `When you finish, the worker runs this check on a fresh checkout of your work:\n\n${fenced(config.check, "sh")}`,
+    task.merge &&
+      "After you finish, the worker asks the owner to merge your work. Do not merge or push it yourself.",
+  );
+}
+
+function dependencyRequests({ dependencies = [] }: Task): string[] {
+  return dependencies.flatMap(({ task_id, request }) =>
+    request
+      ? `Before yours, task ${task_id} was asked this:\n\n${fenced(asNote(request, longestQuote))}`
+      : [],
+  );
+}
+
+function earlierCommits({ origin, base, latest = base, unmerged = [] }: Checkout): string {
+  return paragraphs(
+    latest !== origin &&
+      `Your checkout has the commits of earlier work. \`git diff ${origin} HEAD\` shows them.`,
+    unmerged.length > 0 &&
+      `These commits of its dependencies conflict with the others. Merge them first: ${unmerged.join(" ")}`,
   );
 }
 
@@ -101,6 +133,15 @@ export function earlierTask({ request, result, note, status }: Task): string {
     fenced(request),
     `That task ${status}:`,
     fenced(result ?? note ?? ""),
+  );
+}
+
+export function earlierTry({ status, note, error, comments = [] }: Task): string {
+  return paragraphs(
+    `The task below was tried before, and ended as ${status}. Check what is already done, and go on from there. ` +
+      "Nothing that was approved then is approved now.",
+    fenced(error?.message ?? note ?? ""),
+    ...comments.map(({ text }) => `The requester commented on that try:\n\n${fenced(text)}`),
   );
 }
 

@@ -4,14 +4,18 @@ import { isObject } from "../../contract/json.ts";
 import { MINUTE, SECOND } from "../../contract/limits.ts";
 import type { Launch, Profile } from "../agents/profile.ts";
 import type { Turn } from "../approvals/approvals.ts";
+import type { TurnTokens } from "../spending/meter.ts";
 import type { Child } from "../system/processes.ts";
 import { describeExit } from "../system/run.ts";
 import { allow, unlessAborted } from "../system/signals.ts";
 import { keepTail, paragraphs } from "../system/text.ts";
 import type { Job } from "../tasks/job.ts";
 import { signedOut, Trouble, troubleIn, usageLimit } from "../trouble.ts";
+import { Activity } from "./activity.ts";
 import { protocolLines } from "./agent-output.ts";
-import { type ToolCall, Transcript } from "./transcript.ts";
+import { watchForInterruptions } from "./interruptions.ts";
+import type { ToolCall } from "./tool-call.ts";
+import { Transcript } from "./transcript.ts";
 
 export type Permission = "allow_once" | "reject_once" | "cancel";
 
@@ -127,7 +131,7 @@ export class Session {
         const created: acp.NewSessionResponse = await this.agent.request("session/new", request);
         opened = created;
         this.id = entry.sessionId = created.sessionId;
-        entry.usage.earlierCost = 0;
+        entry.usage.conversationUsd = 0;
       }
       await this.choose(opened ?? {}, "mode", this.launch.mode);
       await this.choose(opened ?? {}, "model", this.launch.model);
@@ -140,23 +144,32 @@ export class Session {
 
   /** Runs one turn. Even one that fails has a transcript. */
   async prompt(text: string): Promise<{ transcript: Transcript; error?: Error }> {
-    const { usage } = this.job.entry;
-    const transcript = new Transcript(this.profile, usage);
+    const { log, meter, folder } = this.job;
+    const activity = new Activity(log, folder);
+    const transcript = new Transcript(this.profile, meter, activity);
     const over = new AbortController();
     let cancelling: NodeJS.Timeout | undefined;
     const cancel = (): void => {
-      cancelling ??= setTimeout(
-        () => this.giveUp(new Error("The agent would not end its turn.")),
-        longestCancellation,
-      );
-      this.cancelTurn().catch(() => {});
+      if (over.signal.aborted) return;
       over.abort();
+      this.cancelTurn().catch(() => {});
+      // An agent that cannot be resumed gets as long as it needs, since ending it would lose the conversation.
+      if (this.canResume)
+        cancelling = setTimeout(
+          () => this.giveUp(new Error("The agent would not end its turn.")),
+          longestCancellation,
+        );
     };
     this.turn = { transcript, over: over.signal, cancel: this.canResume ? cancel : undefined };
+    const stopWatching = watchForInterruptions(this.job, transcript, () => {
+      transcript.wasInterrupted = true;
+      cancel();
+    });
+    let tokens: TurnTokens | undefined;
     try {
       const request = { sessionId: this.id as string, prompt: [{ type: "text" as const, text }] };
       const reply: acp.PromptResponse = await this.agent.request("session/prompt", request);
-      usage.tokens += Number((reply as { usage?: { totalTokens: number } }).usage?.totalTokens) || 0;
+      tokens = (reply as { usage?: TurnTokens }).usage;
       transcript.stopReason = reply.stopReason;
       if (!transcript.failed) return { transcript };
       const { lastWords } = transcript;
@@ -167,7 +180,12 @@ export class Session {
     } catch (error) {
       return { transcript, error: await this.explain(error, transcript.lastWords) };
     } finally {
+      stopWatching();
       clearTimeout(cancelling);
+      activity.end();
+      // A turn that breaks off may come with no figures, and must still count against the budget.
+      if (tokens) meter.addTurn(tokens);
+      else meter.countTokens(transcript.contextTokens);
       this.turn = undefined;
       over.abort();
     }

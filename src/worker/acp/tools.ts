@@ -6,6 +6,8 @@ import { putAsk } from "../approvals/asks.ts";
 import { longestCommand, proposeOutside } from "../approvals/outside.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { opensByApproval } from "../config/choices.ts";
+import { paragraphs } from "../system/text.ts";
+import { takeComments } from "../tasks/comments.ts";
 import type { Job } from "../tasks/job.ts";
 import { mostFiles, stageFiles } from "../tasks/outputs.ts";
 import { createSubtask, type Peer } from "../tasks/subtasks.ts";
@@ -36,7 +38,7 @@ export function taskTools(job: Job, { unreadNotes, peers, onFinished }: ToolSett
     ...described,
     run: (input) =>
       oneAtATime.runExclusive(() => {
-        if (entry.outcome || job.signal.aborted) throw new Error("This task is over. End your turn.");
+        if (job.agentIsDone || job.signal.aborted) throw new Error("This task is over. End your turn.");
         if (entry.ask)
           throw new Error(`You have asked something, and have not had the reply. ${endYourTurn}`);
         job.noteProgress();
@@ -138,18 +140,15 @@ export function taskTools(job: Job, { unreadNotes, peers, onFinished }: ToolSett
           .describe(`Paths of up to ${mostFiles} workspace files to send back.`),
       }),
       async run({ outcome, result, files = [] }) {
-        if (unreadNotes.length > 0) {
-          throw new Error(
-            `Not finished yet. ${decisionNotes(unreadNotes.splice(0))} Heed it, then call finish again.`,
-          );
-        }
+        const news = paragraphs(decisionNotes(unreadNotes.splice(0)), takeComments(job));
+        if (news)
+          throw new Error(paragraphs("Not finished yet.", news, "Act on that, then call finish again."));
         if (outcome === "completed" && entry.subtasks.length > 0) {
           throw new Error(`You have not had the outcomes of your subtasks. ${endYourTurn}`);
         }
         await stageFiles(job, files);
-        job.settle(
-          outcome === "completed" ? { action: "complete", result } : { action: "fail", note: result },
-        );
+        if (outcome === "completed") job.finish(result);
+        else job.settle({ action: "fail", note: result });
         onFinished();
         return "Recorded. End your turn.";
       },

@@ -21,6 +21,8 @@ const temporaryFailure = 75;
 export async function runCommand(job: Job): Promise<void> {
   const { entry, task, worker } = job;
   await fetchInputs(job);
+  const comments = task.comments?.map(({ text }) => text) ?? [];
+  entry.commentsRead = comments.length;
   const temporary = join(job.scratch, "tmp");
   mkdirSync(temporary, { recursive: true });
   const attachList = join(temporary, `attach-${randomUUID()}`);
@@ -40,8 +42,12 @@ export async function runCommand(job: Job): Promise<void> {
     entry.due = true;
     throw error;
   });
-  child.stdin.end(task.request);
+  child.stdin.end(paragraphs(task.request, ...comments));
   const errors = keepTail([child.stderr]);
+  child.stderr.on(
+    "data",
+    (text: string) => text.trim() && job.log.add("message", tail(text.trimEnd(), 4 * KiB)),
+  );
   job.lastWords = errors;
   const chunks: Buffer[] = [];
   let size = 0;
@@ -70,7 +76,7 @@ export async function runCommand(job: Job): Promise<void> {
   const result = readText(output, "The command's output");
   if (!/\S/.test(result)) throw new Error(paragraphs("The command printed no result.", errors()));
   await stageFiles(job, existsSync(attachList) ? await namesIn(temporary, attachList) : []);
-  job.settle({ action: "complete", result });
+  job.finish(result);
 }
 
 async function namesIn(folder: string, list: string): Promise<string[]> {

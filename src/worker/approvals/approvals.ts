@@ -41,7 +41,9 @@ export class Approvals {
 
   refuse(what: string, reason: string): void {
     const refusal = `${what} was refused: ${reason}.`;
-    if (!this.refusals.includes(refusal) && this.refusals.length < 20) this.refusals.push(refusal);
+    if (this.refusals.includes(refusal) || this.refusals.length >= 20) return;
+    this.refusals.push(refusal);
+    this.job.log.add("refusal", refusal);
   }
 
   oneAtATime<Result>(ask: () => Promise<Result>): Promise<Result> {

@@ -30,6 +30,17 @@ function send({ assignment }: Job, { action, note, options, host }: Ask): Promis
   return assignment.write({ action, note, options, optional: host === undefined ? undefined : true });
 }
 
+/** Waits, for days if need be. Meanwhile other tasks have this one's run slot. */
+export async function awaitReply(job: Job): Promise<void> {
+  const { assignment, slot, signal } = job;
+  await assignment.idle();
+  if (!hasReply(job)) slot.end();
+  job.save();
+  await assignment.until(() => hasReply(job), signal);
+  if (job.task.status === "interrupted") await assignment.renew();
+  signal.throwIfAborted();
+}
+
 /** Call it just before the agent acts on the reply: from then on, a crash has cut the run short. */
 export function closeAsk(job: Job): void {
   job.entry.ask = undefined;

@@ -40,7 +40,7 @@ async function permits(job: Job, approvals: Approvals, host: string): Promise<bo
   }
   // What an agent calls between turns is its own business, such as a check for updates, and no part of the task.
   const turn = approvals.currentTurn();
-  if (decision() !== undefined || !turn || entry.outcome) return decision() === true;
+  if (decision() !== undefined || !turn || job.agentIsDone) return decision() === true;
 
   return approvals.oneAtATime(async () => {
     if (decision() !== undefined) return decision() === true;

@@ -1,11 +1,7 @@
-import { createHash, randomUUID } from "node:crypto";
-import { createReadStream, existsSync, openAsBlob, readFileSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { fenced } from "../../contract/fenced.ts";
-import { KiB, limits, SECOND } from "../../contract/limits.ts";
-import { describeDiff } from "../../contract/proposed-diff.ts";
-import { writePatch } from "../checkout/changes.ts";
+import { KiB, SECOND } from "../../contract/limits.ts";
 import { type Checkout, checkOut } from "../checkout/checkout.ts";
 import { copyRemotes } from "../checkout/clone.ts";
 import { collect } from "../checkout/collect.ts";
@@ -14,13 +10,15 @@ import { nameOf, type OutsideStep } from "../state/journal.ts";
 import { removeTree } from "../system/files.ts";
 import { realPath } from "../system/paths.ts";
 import { runToEnd } from "../system/run.ts";
-import { keepTail, paragraphs } from "../system/text.ts";
+import { asNote, keepTail, paragraphs } from "../system/text.ts";
 import type { Job } from "../tasks/job.ts";
 import { approverOwnsWorker, notTheOwner } from "./approvals.ts";
 import { putAsk } from "./asks.ts";
+import { withDiff } from "./proposed-diff.ts";
 
 export const longestCommand = 4 * KiB;
 const outputCharacters = 8000;
+const mostRunsShown = 3;
 
 const unknown =
   "The worker stopped while this command was running, so nobody knows whether it took effect. It was not " +
@@ -37,41 +35,34 @@ export async function proposeOutside(job: Job, checkout: Checkout, command: stri
     fenced(command, "sh"),
     `It runs in a clean checkout of commit \`${commit}\`, on the branch \`${branch}\`. Its output goes to the agent.`,
     commit !== origin && `The agent's commits since your \`${origin.slice(0, 12)}\`: ${count}.`,
+    describeEarlierRuns(job),
   );
 
-  const patch = join(job.scratch, `${randomUUID()}.patch`);
   // From the owner's commit, since the command can run any of the code that an agent has written since.
-  await writePatch({ repository, from: origin, to: commit }, patch);
-  const note = existsSync(patch)
-    ? await withDiff(job, proposal, patch, commit)
-    : paragraphs(proposal, "No file differs from your own commit.");
+  const note = await withDiff(job, proposal, { repository, from: origin, to: commit }, commit);
   await putAsk(job, { action: "request_approval", note, outside: { command, commit } });
 }
 
-/** The diff is attached and named by its hash. It is also in the proposal itself if it fits. */
-async function withDiff(job: Job, proposal: string, patch: string, commit: string): Promise<string> {
-  const { taskId: task_id, attempt } = job.entry;
-  const digest = createHash("sha256");
-  await pipeline(createReadStream(patch), digest);
-  const diff = { name: `proposed-${commit.slice(0, 12)}.patch`, sha256: digest.digest("hex") };
-  if (!job.task.files?.some(({ name, sha256 }) => name === diff.name && sha256 === diff.sha256)) {
-    const upload = {
-      task_id,
-      attempt,
-      name: diff.name,
-      request_key: randomUUID(),
-      content: await openAsBlob(patch),
-    };
-    await job.assignment.sideStep((client, options) => client.uploadFile(upload, options));
-  }
-  const named = paragraphs(proposal, describeDiff(diff));
-  if (statSync(patch).size > limits.noteBytes) return named;
-  const whole = paragraphs(named, fenced(readFileSync(patch, "utf8").replace(/\n$/, ""), "diff"));
-  return Buffer.byteLength(whole) <= limits.noteBytes ? whole : named;
+/** Running a command a second time may do harm, so whoever proposes or approves one is told of the last few. */
+export function describeEarlierRuns({ entry: { outsideRuns = [] } }: Job): string {
+  return paragraphs(
+    ...outsideRuns
+      .slice(-mostRunsShown)
+      .map(({ command, commit, ending }) =>
+        paragraphs(
+          `This was approved earlier, for commit \`${commit.slice(0, 12)}\`. ${ending}`,
+          fenced(asNote(command, 300), "sh"),
+        ),
+      ),
+  );
 }
 
 /** Runs an approved command, unless it has been started before. Gives what came of it. */
-export async function runOutside(job: Job, checkout: Checkout, step: OutsideStep): Promise<string> {
+export async function runOutside(
+  job: Job,
+  checkout: Checkout,
+  step: OutsideStep,
+): Promise<{ succeeded: boolean; report: string }> {
   const root = join(job.worker.state.outside, nameOf(job.entry));
   try {
     if (!step.report) {
@@ -86,7 +77,7 @@ export async function runOutside(job: Job, checkout: Checkout, step: OutsideStep
       // The output is left out, since it may show the owner's secrets to the requester.
       job.remark(paragraphs(headline, fenced(step.command, "sh")));
     }
-    return step.report;
+    return { succeeded: step.succeeded === true, report: step.report };
   } finally {
     await removeTree(root).catch(() => {});
   }
@@ -116,14 +107,21 @@ async function run(
     };
   }
   job.signal.throwIfAborted();
+  const { command, commit } = step;
+  const record = { command, commit, ending: "It was cut short, so nobody knows whether it took effect." };
+  job.entry.outsideRuns = [...(job.entry.outsideRuns ?? []), record];
   step.started = true;
   job.save();
+  const end = job.log.begin("command", command);
 
   const family = job.family.branch();
-  const env = { ...environment, PWD: cwd, GIT_TERMINAL_PROMPT: "0" };
-  const child = family.start({ executable: "/bin/sh", args: ["-c", step.command], cwd, env });
+  const env = { ...environment, ...step.env, PWD: cwd, GIT_TERMINAL_PROMPT: "0" };
+  const child = family.start({ executable: "/bin/sh", args: ["-c", command], cwd, env });
   child.stdin.end();
   const output = keepTail([child.stdout, child.stderr], outputCharacters);
-  const { how } = await runToEnd(child, family, job.signal, config.timeoutSeconds * SECOND);
+  const { status, how } = await runToEnd(child, family, job.signal, config.timeoutSeconds * SECOND);
+  record.ending = `It ${how}.`;
+  step.succeeded = status === 0;
+  end(step.succeeded, output());
   return { headline: `The worker ran the approved command, and it ${how}.`, output: output() };
 }

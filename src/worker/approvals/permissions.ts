@@ -1,12 +1,12 @@
 import { MINUTE } from "../../contract/limits.ts";
 import type { Permission } from "../acp/session.ts";
-import type { ToolCall } from "../acp/transcript.ts";
+import { inputOf, type ToolCall } from "../acp/tool-call.ts";
 import { toolServerName } from "../agents/profile.ts";
 import { tail } from "../system/text.ts";
 import type { Job } from "../tasks/job.ts";
 import type { Approvals, Turn } from "./approvals.ts";
 import { closeAsk } from "./asks.ts";
-import { inputOf, proposalFor } from "./proposal.ts";
+import { proposalFor } from "./proposal.ts";
 
 const longestHold = 10 * MINUTE;
 
@@ -31,7 +31,7 @@ export class Permissions {
       approvals.refuse(JSON.stringify(tail(call.title ?? call.kind ?? "A tool call")), reason);
       return "reject_once";
     };
-    if (job.entry.outcome) return "reject_once";
+    if (job.agentIsDone) return "reject_once";
     if (job.worker.config.sandbox !== "ask" || changesNothing(call)) return "allow_once";
     if (call.kind === "switch_mode" || call.name === "request_permissions") {
       return refuse("an approval covers one action, and this would cover more");

@@ -2,9 +2,8 @@ import { resolve } from "node:path";
 import type { Diff } from "@agentclientprotocol/sdk";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { fenced } from "../../contract/fenced.ts";
-import { isObject } from "../../contract/json.ts";
 import { limits, MiB } from "../../contract/limits.ts";
-import type { ToolCall } from "../acp/transcript.ts";
+import { inputOf, pathsOf, type ToolCall } from "../acp/tool-call.ts";
 import { readInside } from "../system/files.ts";
 import { paragraphs } from "../system/text.ts";
 
@@ -15,16 +14,6 @@ import { paragraphs } from "../system/text.ts";
 export async function proposalFor(call: ToolCall, folder: string): Promise<string | undefined> {
   const text = await describe(call, folder);
   return text !== undefined && Buffer.byteLength(text) <= limits.noteBytes ? text : undefined;
-}
-
-export function inputOf({ rawInput }: ToolCall): Record<string, unknown> {
-  return isObject(rawInput) ? rawInput : {};
-}
-
-function pathsOf(call: ToolCall): string[] {
-  const { path, filePath, file_path } = inputOf(call);
-  const named = [...(call.locations ?? []).map((location) => location.path), path, filePath, file_path];
-  return [...new Set(named.filter((name) => typeof name === "string"))];
 }
 
 async function describe(call: ToolCall, folder: string): Promise<string | undefined> {

@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { realPath } from "../system/paths.ts";
-import { items, succeeds, trustedGit, withoutUserSettings } from "./git.ts";
+import { identity, items, succeeds, trustedGit, withoutUserSettings } from "./git.ts";
 
 /** A commit in one of the owner's repositories. */
 export interface Source {
@@ -16,7 +16,7 @@ export interface Submodule extends Source {
   isAvailable: boolean;
 }
 
-const fallbackIdentity = { "user.name": "Intray", "user.email": "worker@intray.invalid" };
+const fallbackIdentity = { "user.name": identity.name, "user.email": identity.email };
 
 /**
  * Makes a repository at `root` that borrows the owner's objects and shares nothing else, with the commit
@@ -24,7 +24,7 @@ const fallbackIdentity = { "user.name": "Intray", "user.email": "worker@intray.i
  */
 export async function clone(source: Source, root: string, branch: string): Promise<string[]> {
   const [owner, copy] = [trustedGit(source.repository), trustedGit(root)];
-  const identity = await Promise.all(
+  const settings = await Promise.all(
     Object.entries(fallbackIdentity).map(async ([name, fallback]) => [
       "--config",
       `${name}=${await owner(["config", "--default", fallback, name])}`,
@@ -32,7 +32,7 @@ export async function clone(source: Source, root: string, branch: string): Promi
   );
   const gitFolder = join(root, ".git");
   // A bare clone can go into a folder that already has files, and has the owner's branches by their own names.
-  await owner(["clone", "--quiet", "--bare", "--shared", "--template=", ...identity.flat(), ".", gitFolder]);
+  await owner(["clone", "--quiet", "--bare", "--shared", "--template=", ...settings.flat(), ".", gitFolder]);
   const objects = await objectFolders(source.repository);
   // When the owner's repository is shallow, git leaves out one or the other of these.
   const shallow = resolve(source.repository, await owner(["rev-parse", "--git-path", "shallow"]));

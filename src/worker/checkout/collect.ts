@@ -6,9 +6,8 @@ import { isInside, realPath } from "../system/paths.ts";
 import type { Job } from "../tasks/job.ts";
 import type { Checkout } from "./checkout.ts";
 import { gitlinks, objectFolders, type Source, submodulesOf } from "./clone.ts";
-import { type Git, items, sandboxedGit, succeeds, trustedGit } from "./git.ts";
-
-const committer = ["-c", "user.name=Intray", "-c", "user.email=worker@intray.invalid"];
+import { committer, type Git, items, succeeds, trustedGit } from "./git.ts";
+import { sandboxedGit } from "./sandboxed-git.ts";
 
 /**
  * Commits all that is in a task's checkout on top of the agent's own commits, copies the commits to the
@@ -57,7 +56,10 @@ class Collector {
     let end = head;
     if (tree !== (await git(["rev-parse", `${head}^{tree}`]))) {
       const message = `${this.job.entry.title.replace(/\p{Cc}/gu, " ")}\n\nThe agent left these changes uncommitted.\n`;
-      end = await git([...committer, "commit-tree", "--no-gpg-sign", "-p", head, tree], { input: message });
+      end = await git(["commit-tree", "--no-gpg-sign", "-p", head, tree], {
+        input: message,
+        env: { ...env, ...committer },
+      });
       await git(["update-ref", "HEAD", end]);
       // This is for an agent that works on. Its own index may be locked, and nothing is lost by that.
       await succeeds(inside(["reset", "--quiet"]));

@@ -2,17 +2,18 @@ import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, renameSync, statSync, utimesSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { Mutex } from "async-mutex";
-import { limits, SECOND } from "../../contract/limits.ts";
+import { limits } from "../../contract/limits.ts";
 import { replaceFile } from "../../disk.ts";
 import type { State } from "../state/state.ts";
 import { removeTree } from "../system/files.ts";
 import { isInside, realPath } from "../system/paths.ts";
-import { runToEnd } from "../system/run.ts";
-import { keepTail, paragraphs } from "../system/text.ts";
+import { paragraphs } from "../system/text.ts";
 import type { Job } from "../tasks/job.ts";
+import { runProjectCommand } from "../tasks/project-command.ts";
 import type { Checkout } from "./checkout.ts";
 import { clone } from "./clone.ts";
-import { items, sandboxedGit, trustedGit } from "./git.ts";
+import { items, trustedGit } from "./git.ts";
+import { sandboxedGit } from "./sandboxed-git.ts";
 
 const registries = [
   ...["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "nodejs.org", "jsr.io", "npm.jsr.io"],
@@ -31,8 +32,7 @@ const installing = new Mutex();
  * lists those files for git, and is written last.
  */
 export async function savedDependencies(job: Job, checkout: Checkout, setup: string): Promise<string> {
-  const files = items(await trustedGit(checkout.repository)(["ls-tree", "-r", "-z", checkout.origin]));
-  const locks = files.filter((line) => lockFile.test(line));
+  const locks = await lockFiles(checkout.repository, checkout.origin);
   const prefix = relative(checkout.root, checkout.folder);
   const key = JSON.stringify([
     setup,
@@ -60,7 +60,14 @@ async function install(
   const [root, home, finished] = [join(folder, "checkout"), join(folder, "home"), join(folder, "finished")];
   mkdirSync(home, { recursive: true });
   const objects = await clone({ repository, commit: origin }, root, branch);
-  await run(job, setup, join(root, prefix), { home, read: objects, write: [root] });
+  const bounds = { scratch: job.scratch, home, read: objects, write: [root], hosts: registries };
+  const { status, how, output } = await runProjectCommand(job, {
+    ...bounds,
+    command: setup,
+    cwd: join(root, prefix),
+    kind: "command",
+  });
+  if (status !== 0) throw new Error(paragraphs(`The project's setup command ${how}.`, output));
 
   const made = items(
     await sandboxedGit(job, { root, objects })(["ls-files", "--others", "--directory", "-z"]),
@@ -87,30 +94,16 @@ async function install(
   );
 }
 
-async function run(
-  job: Job,
-  setup: string,
-  cwd: string,
-  access: { home: string; read: string[]; write: string[] },
-): Promise<void> {
-  const { config, sandbox } = job.worker;
-  const refused = new Set<string>();
-  const refuse = (host: string): boolean => !refused.add(host);
-  const network = {
-    allowed: [...registries, ...config.allowHosts],
-    permits: async (host: string) => refuse(host),
-    onPrivate: refuse,
-  };
-  const family = job.family.branch();
-  const program = { executable: "sh", args: ["-c", setup], cwd, env: {} };
-  const child = await sandbox.start(family, program, { ...access, scratch: job.scratch, network });
-  child.stdin.end();
-  const output = keepTail([child.stdout, child.stderr]);
-  const { status, how } = await runToEnd(child, family, job.signal, config.timeoutSeconds * SECOND);
-  if (status === 0) return;
-  const hosts =
-    refused.size > 0 && `It was refused ${[...refused].join(", ")}. Add what it needs to allowHosts.`;
-  throw new Error(paragraphs(`The project's setup command ${how}.`, hosts, output()));
+/** What `setup` installed may hold the paths at which it ran, as a Python environment does. */
+export function linksToSaved({ dependencies }: Checkout, root: string, home: string): Record<string, string> {
+  return dependencies ? { [join(dependencies, "checkout")]: root, [join(dependencies, "home")]: home } : {};
+}
+
+/** The lock files in a commit, each with the hash of its contents. */
+export async function lockFiles(repository: string, commit: string): Promise<string[]> {
+  return items(await trustedGit(repository)(["ls-tree", "-r", "-z", commit])).filter((line) =>
+    lockFile.test(line),
+  );
 }
 
 /** Removes the saved copies that no task is using, and that none has asked for in a week. */

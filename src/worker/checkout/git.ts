@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import { createReadStream } from "node:fs";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { MINUTE } from "../../contract/limits.ts";
@@ -8,7 +7,6 @@ import { streamTo } from "../../disk.ts";
 import { type Child, type Program, spawnProgram } from "../system/processes.ts";
 import { describeExit } from "../system/run.ts";
 import { keepTail } from "../system/text.ts";
-import type { Job } from "../tasks/job.ts";
 
 export interface GitOptions {
   /** A file to give it as its input. */
@@ -22,8 +20,33 @@ export interface GitOptions {
 /** Runs git in one repository, and gives its output without the last line break. */
 export type Git = (args: string[], options?: GitOptions) => Promise<string>;
 
+export class GitError extends Error {
+  constructor(
+    message: string,
+    readonly status: number | null,
+  ) {
+    super(message);
+  }
+}
+
+export const identity = { name: "Intray", email: "worker@intray.invalid" };
+
+/** The environment for a commit that is the worker's own. */
+export const committer = {
+  GIT_AUTHOR_NAME: identity.name,
+  GIT_AUTHOR_EMAIL: identity.email,
+  GIT_COMMITTER_NAME: identity.name,
+  GIT_COMMITTER_EMAIL: identity.email,
+};
+
 const longestRun = 10 * MINUTE;
-const settings = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.fsync=all", "gc.auto=0"];
+const settings = [
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "core.fsync=all",
+  "gc.auto=0",
+  "maintenance.auto=false",
+];
 
 /** With no filters configured, nothing in a tree's `.gitattributes` can name a program to run. */
 export const withoutUserSettings = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
@@ -34,20 +57,8 @@ export function trustedGit(cwd: string): Git {
   return gitBy(cwd, async (program) => spawnProgram({ ...program, env: { ...inherited, ...program.env } }));
 }
 
-/** Git for a repository whose settings, hooks and links may all be an agent's. It has no network. */
-export function sandboxedGit(
-  job: Job,
-  checkout: { root: string; objects?: string[] },
-  cwd = checkout.root,
-): Git {
-  const bounds = { scratch: job.scratch, read: checkout.objects, write: [checkout.root] };
-  const env = { ...withoutUserSettings, GIT_DIR: join(cwd, ".git"), GIT_WORK_TREE: cwd };
-  return gitBy(cwd, (program) =>
-    job.worker.sandbox.start(job.family.branch(), { ...program, env: { ...env, ...program.env } }, bounds),
-  );
-}
-
-function gitBy(cwd: string, start: (program: Program) => Promise<Child>): Git {
+/** Git, in processes that `start` makes. */
+export function gitBy(cwd: string, start: (program: Program) => Promise<Child>): Git {
   return async (args, { from, input = "", to, env = {} } = {}) => {
     const child = await start({
       executable: "git",
@@ -67,7 +78,8 @@ function gitBy(cwd: string, start: (program: Program) => Promise<Child>): Git {
         once(child, "close"),
         to ? pipeline(child.stdout, streamTo(to, { flags: "a", flush: true })) : text(child.stdout),
       ]);
-      if (status !== 0) throw new Error(`git ${args[0]} ${describeExit(status, signal)}: ${errors()}`);
+      if (status !== 0)
+        throw new GitError(`git ${args[0]} ${describeExit(status, signal)}: ${errors()}`, status);
       return (output ?? "").replace(/\n$/, "");
     } finally {
       clearTimeout(timer);

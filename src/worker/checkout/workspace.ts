@@ -14,12 +14,17 @@ export async function isCommitted(workspace: string): Promise<boolean> {
 
 /** Whether each task gets a checkout of its own. Throws if the configuration needs what it cannot have. */
 export async function usesCheckouts(config: Config): Promise<boolean> {
-  const { file, workspace, worktrees, sandbox, agent, setup } = config;
+  const { file, workspace, worktrees, sandbox, agent, setup, check } = config;
   const isUnconfinedCommand = agent === "command" && sandbox === "none";
-  const wanted = worktrees ?? (setup !== undefined || (sandbox !== "read-only" && !isUnconfinedCommand));
+  const wanted =
+    worktrees ?? (setup !== undefined || Boolean(check) || (sandbox !== "read-only" && !isUnconfinedCommand));
   if (wanted && (await isCommitted(workspace))) return true;
 
-  const needs = (worktrees && "worktrees") || (sandbox === "auto" && 'sandbox "auto"') || (setup && "setup");
+  const needs =
+    (worktrees && "worktrees") ||
+    (sandbox === "auto" && 'sandbox "auto"') ||
+    (setup && "setup") ||
+    (check && "check");
   if (needs && worktrees === false) {
     throw mistake(
       file,

@@ -6,7 +6,7 @@ import { type Credential, toCredential } from "../../client/credential.ts";
 import { IntrayError } from "../../contract/errors.ts";
 import * as field from "../../contract/fields.ts";
 import { isObject, readJson } from "../../contract/json.ts";
-import { limits, SECOND } from "../../contract/limits.ts";
+import { KiB, limits, SECOND } from "../../contract/limits.ts";
 import { isLoopback } from "../../contract/loopback.ts";
 import { parse } from "../../contract/parse.ts";
 import { serverSecrets } from "../local-secrets.ts";
@@ -27,18 +27,41 @@ const variable = z
   .trim()
   .regex(/^[A-Za-z_]\w*$/, "must be the name of an environment variable");
 
+const command = field.bytes(4 * KiB, z.string().trim());
+const amount = z.number().positive().optional();
+const budget = z.strictObject({
+  usdPerTask: amount,
+  usdPerDay: amount,
+  tokensPerTask: amount,
+  tokensPerDay: amount,
+});
+
+const mode = word.pipe(z.enum(sandboxModes));
+
+/** What a project leaves out, it has from the top of the file. */
+const project = z.strictObject({
+  workspace: path,
+  sandbox: mode.optional(),
+  allowHosts: z.array(host).optional(),
+  setup: z.string().trim().optional(),
+  check: command.optional(),
+  mergeCommand: command.optional(),
+  instructions: field.bytes(limits.requestBytes).optional(),
+  /** Without this, only the owner's own mailboxes may use the project. */
+  allowedPeers: peers.optional(),
+});
+
 const workerFile = z.strictObject({
+  ...project.shape,
   mailboxConfig: path,
   agent: word.pipe(z.enum(agentNames)),
-  workspace: path,
   allowedPeers: peers.min(1),
-  instructions: field.bytes(limits.requestBytes).optional(),
+  projects: z.record(field.label, project).default({}),
   model: z.string().trim().optional(),
-  sandbox: word.pipe(z.enum(sandboxModes)).optional(),
   allowHosts: z.array(host).default([]),
   allowRead: z.array(path).default([]),
   passEnv: z.array(variable).default([]),
-  setup: z.string().trim().optional(),
+  budget: budget.default({}),
   timeoutSeconds: z
     .number()
     .positive()
@@ -81,7 +104,19 @@ export function toConfig(written: unknown, file: string): Config {
   if (!executable && (agent === "command" || agent === "acp")) {
     throw mistake(file, `executable is required when agent is "${agent}". Name the program to run.`);
   }
-  if (agent === "command" && settings.sandbox === "ask") {
+  const projects = Object.entries(settings.projects);
+  for (const [name, { allowedPeers = [] }] of projects) {
+    const unknown = allowedPeers.find((id) => !settings.allowedPeers.includes(id));
+    if (unknown)
+      throw mistake(
+        file,
+        `the project ${name} lists ${unknown}, which must be in the worker's allowedPeers too.`,
+      );
+  }
+  if (
+    agent === "command" &&
+    [settings, ...Object.values(settings.projects)].some(({ sandbox }) => sandbox === "ask")
+  ) {
     throw mistake(
       file,
       'a plain command cannot ask before it acts, so sandbox cannot be "ask". Choose "auto", ' +
@@ -94,12 +129,23 @@ export function toConfig(written: unknown, file: string): Config {
     file: resolve(file),
     mailboxConfig: locate(settings.mailboxConfig),
     workspace: realPath(locate(settings.workspace)),
+    projects: Object.fromEntries(
+      projects.map(([name, own]) => [name, { ...own, workspace: realPath(locate(own.workspace)) }]),
+    ),
     stateDir: realPath(locate(settings.stateDir ?? `${basename(file, ".json")}-state`)),
     // A bare name is looked up on PATH, as a shell would. Links stay, since a program may go by its name.
     executable: executable?.includes("/") ? locate(executable) : executable,
     hide: settings.hide.map(locate),
     allowRead: settings.allowRead.map(locate),
   };
+}
+
+/** The whole configuration for each of the worker's projects, by name. That of the top-level workspace has no name. */
+export function configsOf(config: Config): Map<string | undefined, Config> {
+  const named = Object.entries(config.projects).map(
+    ([name, { allowedPeers, ...own }]) => [name, { ...config, ...own }] as const,
+  );
+  return new Map<string | undefined, Config>([[undefined, config], ...named]);
 }
 
 export function readCredential({ mailboxConfig }: Pick<Config, "mailboxConfig">): Credential {

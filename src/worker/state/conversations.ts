@@ -5,10 +5,11 @@ import type { Config } from "../config/config.ts";
 import type { Entry } from "./journal.ts";
 import { readRecord, readRecords, type State, writeRecord } from "./state.ts";
 
-/** Where a finished task left off, for its follow-up. */
-export interface Conversation extends Pick<Entry, "taskId" | "sessionId" | "place" | "usage"> {
+/** Where a finished task left off, for its follow-up or its retry. */
+export interface Conversation
+  extends Pick<Entry, "taskId" | "sessionId" | "place" | "usage" | "target" | "outsideRuns"> {
   requesterId: string;
-  commits?: Entry["buildsOn"];
+  commit?: string;
   /** The settings that it was held under. Under others it cannot go on. */
   setting: string;
   endedAt: number;
@@ -33,14 +34,15 @@ export class Conversations {
     writeRecord(this.fileOf(conversation.taskId), conversation);
   }
 
-  remember({ taskId, sessionId, place, checkout, usage }: Entry, requesterId: string): void {
-    const commits = checkout?.end ? { origin: checkout.origin, end: checkout.end } : undefined;
-    if (!sessionId && !commits) return;
+  remember({ taskId, sessionId, place, checkout, usage, outsideRuns }: Entry, requesterId: string): void {
+    if (!sessionId && !checkout?.end) return;
     this.save({
       taskId,
       sessionId,
       place,
-      commits,
+      commit: checkout?.end,
+      target: checkout?.target,
+      outsideRuns,
       usage,
       requesterId,
       setting: this.setting,
@@ -48,12 +50,18 @@ export class Conversations {
     });
   }
 
-  /** A conversation holds all that its requester said, so it goes to nobody else, and to one task only. */
-  take(taskId: string, requesterId: string): Conversation | undefined {
+  /** A conversation holds all that its requester said, so it goes to nobody else. */
+  find(taskId: string, requesterId: string): Conversation | undefined {
     const conversation = readRecord<Conversation>(this.fileOf(taskId));
-    if (conversation?.requesterId !== requesterId || conversation.setting !== this.setting) return undefined;
-    rmSync(this.fileOf(taskId));
-    return isFresh(conversation) ? conversation : undefined;
+    const isTheirs = conversation?.requesterId === requesterId && conversation.setting === this.setting;
+    return isTheirs && isFresh(conversation) ? conversation : undefined;
+  }
+
+  /** Only one task can resume a conversation. */
+  take(taskId: string, requesterId: string): Conversation | undefined {
+    const conversation = this.find(taskId, requesterId);
+    if (conversation) rmSync(this.fileOf(taskId));
+    return conversation;
   }
 
   forgetOld(): void {

@@ -2,10 +2,14 @@ import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Task } from "../../client/index.ts";
+import type { NewLogEntry } from "../../contract/operations/logs.ts";
+import type { Check } from "../../contract/task.ts";
 import type { Checkout } from "../checkout/checkout.ts";
+import type { Unit } from "../spending/ledger.ts";
 import { readRecords, type State, writeRecord } from "./state.ts";
 
-export type Outcome = { action: "complete"; result: string } | { action: "fail" | "cancelled"; note: string };
+export type Outcome =
+  { action: "complete"; result: string; note?: string } | { action: "fail" | "cancelled"; note: string };
 
 /** A proposal or a question whose reply the agent has not been given yet. */
 export interface Ask {
@@ -20,23 +24,53 @@ export interface Ask {
   host?: string;
   /** An approval has the worker run this command. */
   outside?: OutsideStep;
+  /** An approval has the worker merge a commit, by the command in `outside` if there is one. */
+  merge?: MergeStep;
+  /** An approval lets the task's usage rise to this. */
+  allowance?: Entry["allowance"];
+}
+
+export interface MergeStep {
+  commit: string;
+  target: string;
+  /** Where the target was when the diff was made. */
+  tip: string;
 }
 
 export interface OutsideStep {
   command: string;
   commit: string;
+  env?: NodeJS.ProcessEnv;
   /** Set just before the command starts, so that it can never start again. */
   started?: true;
   /** What came of it, in words for the agent. */
   report?: string;
+  succeeded?: boolean;
 }
 
+/** A command that was started outside the sandbox, and one sentence on how it ended. */
+export interface OutsideRun {
+  command: string;
+  commit: string;
+  ending: string;
+}
+
+/** Each optional figure is there only if the agent has reported it. */
 export interface Usage {
+  input?: number;
+  output?: number;
+  usd?: number;
+  /** All the tokens that count against the budget. */
   tokens: number;
-  /** The whole conversation's, as agents report it. */
-  cost?: { amount: number; currency: string };
-  /** The part of the cost that earlier tasks in the conversation ran up. */
-  earlierCost: number;
+  /** The agent's last figure for the whole conversation, which may have begun in an earlier task. */
+  conversationUsd?: number;
+}
+
+/** Log entries that are sent together. The key stays the same if they have to be sent again. */
+export interface LogBatch {
+  key: string;
+  entries: NewLogEntry[];
+  bytes: number;
 }
 
 /** One attempt at one task: on disk before its agent starts, and until the server has its outcome. */
@@ -49,13 +83,21 @@ export interface Entry {
   mark: string;
   /** The folder of the agent's home and checkout. A follow-up inherits it, since agents file conversations by path. */
   place: string;
-  /** For a follow-up: the owner's commit that the earlier task began from, and the commit that it ended on. */
-  buildsOn?: { origin: string; end: string };
+  /** For a follow-up: the commit that the earlier task ended on. */
+  buildsOn?: string;
+  /** For a retry: the commit that the earlier try ended on. */
+  continues?: string;
+  /** For either: the branch that the earlier work was meant for. */
+  target?: string;
   checkout?: Checkout;
   sessionId?: string;
   spentMs: number;
   usage: Usage;
+  /** How far the owner has let its usage rise, past the budget. */
+  allowance?: Partial<Record<Unit, number>>;
   ask?: Ask;
+  /** Those of this task and of its earlier tries. */
+  outsideRuns?: OutsideRun[];
   /** The hosts that a person has decided on, and whether each was approved. */
   hosts?: Record<string, boolean>;
   /** Subtasks whose outcomes the agent has not been given yet. */
@@ -68,6 +110,15 @@ export interface Entry {
   briefed?: boolean;
   /** News for the agent, until it has acted on it. */
   unread?: string;
+  /** How many of the task's comments the agent has been given. */
+  commentsRead?: number;
+  unsentLog?: LogBatch[];
+  /** What the agent finished with, while the worker checks and merges its work. */
+  result?: string;
+  check?: Check;
+  /** How often the work has gone back to the agent since a person last decided on it. */
+  returns?: number;
+  merged?: { commit: string; report: string };
   outcome?: Outcome;
 }
 
@@ -75,8 +126,13 @@ export function nameOf({ taskId, attempt }: Pick<Entry, "taskId" | "attempt">): 
   return `${taskId}-${attempt}`;
 }
 
-export function newEntry({ task_id: taskId, attempt, title }: Task, claimKey?: string): Entry {
-  const usage = { tokens: 0, earlierCost: 0 };
+export function newEntry(
+  { task_id: taskId, attempt, title, usage: earlier }: Task,
+  claimKey?: string,
+): Entry {
+  // What a task uses adds up over its attempts.
+  const { input_tokens: input, output_tokens: output, cost_usd: usd } = earlier ?? {};
+  const usage = { input, output, usd, tokens: (input ?? 0) + (output ?? 0) };
   const place = nameOf({ taskId, attempt });
   return {
     taskId,

@@ -37,7 +37,10 @@ export class KeptWork {
     // This comes first because it needs no space, and on a full disk the checkout stays where it is.
     if (existsSync(root)) await disarmRepositories(root);
     const target = join(this.record(entry, reason, lifetime), "checkout");
-    if (existsSync(root)) renameSync(root, target);
+    if (!existsSync(root)) return target;
+    // An attempt that went on after a late comment sets a second checkout aside.
+    if (existsSync(target)) renameSync(target, `${target}-${Date.now()}`);
+    renameSync(root, target);
     return target;
   }
 

@@ -24,12 +24,13 @@ const layout = {
   login: "private/login",
   running: "private/running",
   claimKey: "private/claim.json",
+  spending: "private/spending.json",
   log: "private/worker.log",
 };
 
 export function createState(root: string): State {
   const state = stateIn(root);
-  const { claimKey, log, ...folders } = state;
+  const { claimKey, spending, log, ...folders } = state;
   for (const folder of Object.values(folders)) mkdirSync(folder, { recursive: true, mode: 0o700 });
   // The folder may sit in a repository, and tasks' text does not belong in its commits.
   for (const folder of [state.inputs, state.tasks, state.private]) {

@@ -6,7 +6,7 @@ import { succeeds, trustedGit } from "../checkout/git.ts";
 import { removeTree } from "../system/files.ts";
 import type { Worker } from "../worker.ts";
 import type { Conversation } from "./conversations.ts";
-import { type Entry, nameOf } from "./journal.ts";
+import { type Entry, nameOf, type Usage } from "./journal.ts";
 
 /** In version 0.1 a task that was kept apart had a git worktree, and no record had a `place`. */
 interface Worktree {
@@ -15,12 +15,19 @@ interface Worktree {
   end?: string;
 }
 
+interface OldUsage {
+  tokens: number;
+  cost?: { amount: number; currency: string };
+  /** The part of the cost that earlier tasks in the conversation ran up. */
+  earlierCost?: number;
+}
+
 /** Brings a state folder of version 0.1 up to date. It can be repeated after a crash. */
 export async function upgradeState(worker: Worker): Promise<void> {
   const { journal, conversations } = worker;
   for (const { worktree, ...entry } of journal.entries() as (Entry & { worktree?: Worktree })[]) {
     if (entry.place) continue;
-    Object.assign(entry, { place: nameOf(entry), briefed: true });
+    Object.assign(entry, { place: nameOf(entry), briefed: true, usage: convertUsage(entry.usage) });
     if (worktree) await convertWorktree(worker, entry, worktree);
     journal.save(entry);
   }
@@ -28,9 +35,14 @@ export async function upgradeState(worker: Worker): Promise<void> {
     worktree?: Worktree;
   })[]) {
     if (conversation.place) continue;
-    const commits = worktree?.end ? { origin: worktree.base, end: worktree.end } : undefined;
-    conversations.save({ ...conversation, place: conversation.taskId, commits });
+    const usage = convertUsage(conversation.usage);
+    conversations.save({ ...conversation, place: conversation.taskId, commit: worktree?.end, usage });
   }
+}
+
+function convertUsage({ tokens, cost, earlierCost = 0 }: OldUsage): Usage {
+  const total = cost?.currency === "USD" ? cost.amount : undefined;
+  return { tokens, usd: total && Math.max(total - earlierCost, 0), conversationUsd: total ?? earlierCost };
 }
 
 /** Moves the worktree's files to where a checkout belongs, and gives them a clone's `.git` for their own. */

@@ -22,6 +22,8 @@ export class Assignment extends EventEmitter<{ change: [] }> {
     private readonly connection: Connection,
     public task: Task,
     private readonly attempt: number,
+    /** What every write tells the server besides, such as the usage so far. */
+    private readonly report: () => Partial<Update>,
   ) {
     super();
   }
@@ -73,12 +75,19 @@ export class Assignment extends EventEmitter<{ change: [] }> {
     while (!holds(this.task)) await once(this, "change", { signal });
   }
 
-  /** Writes in order, each on top of whatever others did to the task meanwhile. */
-  write(update: Update): Promise<void> {
+  /** Writes in order, each on top of whatever others did to the task meanwhile, as long as it `stillHolds`. */
+  write(update: Update, stillHolds = (): boolean => true): Promise<void> {
     return this.writing.runExclusive(async () => {
-      for (;;) {
+      while (stillHolds()) {
         const { task_id, revision } = this.task;
-        const sent = { ...update, task_id, revision, attempt: this.attempt, request_key: randomUUID() };
+        const sent = {
+          ...this.report(),
+          ...update,
+          task_id,
+          revision,
+          attempt: this.attempt,
+          request_key: randomUUID(),
+        };
         try {
           return this.see(await this.call((client, options) => client.updateTask(sent, options)));
         } catch (error) {

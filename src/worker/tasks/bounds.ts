@@ -1,5 +1,5 @@
 import { mkdirSync } from "node:fs";
-import { join } from "node:path";
+import { linksToSaved } from "../checkout/dependencies.ts";
 import { guardsInPlace } from "../checkout/workspace.ts";
 import type { Network } from "../sandbox/proxy.ts";
 import type { Child, Program } from "../system/processes.ts";
@@ -25,9 +25,7 @@ export async function startAgent(
         ? { read: checkout?.objects ?? [], readOnly: [] }
         : await guardsInPlace(folder);
     const writes = config.sandbox !== "read-only";
-    // What `setup` installed may hold the paths at which it ran, as a Python environment does.
-    const saved = checkout?.dependencies;
-    const links = saved ? { [join(saved, "checkout")]: root, [join(saved, "home")]: home } : {};
+    const links = checkout && linksToSaved(checkout, root, home);
 
     job.signal.throwIfAborted();
     const program = { executable, args: [...args, ...(config.args ?? [])], cwd: folder, env };

@@ -3,15 +3,17 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Task } from "../../client/index.ts";
 import { DAY, SECOND } from "../../contract/limits.ts";
+import { Meter } from "../spending/meter.ts";
 import { type Entry, isWaiting, type Outcome } from "../state/journal.ts";
 import { ProcessFamily } from "../system/processes.ts";
 import { onAbort } from "../system/signals.ts";
 import { asNote, paragraphs } from "../system/text.ts";
 import type { Trouble } from "../trouble.ts";
 import type { Worker } from "../worker.ts";
-import { Assignment } from "./assignment.ts";
+import { Assignment, type Update } from "./assignment.ts";
 import { RunSlot } from "./run-slot.ts";
 import { objection } from "./screening.ts";
+import { TaskLog } from "./task-log.ts";
 
 export const cancelled: Outcome = {
   action: "cancelled",
@@ -25,9 +27,12 @@ export function scratchFolderOf({ mark }: Entry): string {
 
 /** One attempt at one task, with everything that a driver needs to run an agent on it. */
 export class Job {
+  readonly worker: Worker;
   readonly assignment: Assignment;
   readonly family: ProcessFamily;
   readonly slot: RunSlot;
+  readonly log: TaskLog;
+  readonly meter: Meter;
   /** The outcome that the reason for halting calls for, if it calls for one. */
   haltedWith?: Outcome;
   /** What the agent or the command has said last. It is all the explanation that a time-out has. */
@@ -39,20 +44,23 @@ export class Job {
   private saidPaused = false;
 
   constructor(
-    readonly worker: Worker,
+    worker: Worker,
     readonly entry: Entry,
     task: Task,
   ) {
+    this.worker = { ...worker, ...worker.projects.get(task.project) };
     const { timeoutSeconds } = worker.config;
-    this.assignment = new Assignment(worker.connection, task, entry.attempt);
+    this.assignment = new Assignment(worker.connection, task, entry.attempt, () => this.report());
+    this.log = new TaskLog(this.assignment, entry);
+    this.meter = new Meter(entry.usage, worker.ledger);
     this.family = new ProcessFamily(entry.mark);
     this.slot = new RunSlot(worker.slots, entry, timeoutSeconds * SECOND, () => {
       const heading = `The agent was stopped at the worker's time-out of ${timeoutSeconds} s.`;
       this.fail(new Error(paragraphs(heading, this.lastWords())));
     });
     this.stopListening = onAbort(worker.stopping, () => this.halt());
-    this.assignment.on("change", () => this.review());
-    this.review();
+    this.assignment.on("change", () => this.onChange());
+    this.onChange();
   }
 
   get task(): Task {
@@ -86,7 +94,13 @@ export class Job {
   /** Whether the work stopped at a point from which it can go on without doing anything twice. */
   get canGoOn(): boolean {
     const { entry, worker } = this;
-    return !entry.outcome && (entry.due === true || (worker.config.agent !== "command" && isWaiting(entry)));
+    const isBetweenTurns = entry.due === true || (worker.config.agent !== "command" && isWaiting(entry));
+    return !entry.outcome && (isBetweenTurns || entry.result !== undefined);
+  }
+
+  /** Whether the agent has ended its work, which the worker may still be checking. */
+  get agentIsDone(): boolean {
+    return this.entry.outcome !== undefined || this.entry.result !== undefined;
   }
 
   save(): void {
@@ -129,6 +143,16 @@ export class Job {
     }
   }
 
+  /** Takes the agent's result. It is the outcome at once, unless there is a check to run or a merge to propose. */
+  finish(result: string): void {
+    if (this.entry.checkout && (this.worker.config.check || this.task.merge)) {
+      this.entry.result = result;
+      this.saveIfPossible();
+    } else {
+      this.settle({ action: "complete", result });
+    }
+  }
+
   /** The first outcome stands. It is written to disk before anything else is done about it. */
   settle(outcome: Outcome): void {
     this.entry.outcome ??= outcome;
@@ -154,7 +178,20 @@ export class Job {
     this.stopListening();
   }
 
-  private review(): void {
+  private report(): Partial<Update> {
+    const { checkout, check } = this.entry;
+    const commit = checkout?.readyAt && checkout.latest !== checkout.origin ? checkout.latest : undefined;
+    return {
+      usage: this.meter.totals,
+      ...(commit && {
+        branch: checkout?.branch,
+        commit,
+        check: check?.commit === commit ? check : undefined,
+      }),
+    };
+  }
+
+  private onChange(): void {
     const { status, expires_at, default_deadline } = this.task;
     const note = objection(this.worker.config.allowedPeers, this.task);
     if (this.assignment.loss) this.halt();

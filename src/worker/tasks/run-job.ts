@@ -1,16 +1,16 @@
-import { join } from "node:path";
 import { MINUTE, SECOND } from "../../contract/limits.ts";
 import { runCommand } from "../agents/command.ts";
-import { planCheckout } from "../checkout/checkout.ts";
-import { succeeds, trustedGit } from "../checkout/git.ts";
+import { resendAsk } from "../approvals/asks.ts";
 import { openCheckout } from "../checkout/lifecycle.ts";
 import { checkReady } from "../readiness.ts";
-import { isWaiting } from "../state/journal.ts";
+import { review } from "../review/review.ts";
+import { type Entry, isWaiting } from "../state/journal.ts";
 import { removeTree } from "../system/files.ts";
 import { onAbort, unlessAborted } from "../system/signals.ts";
 import { asTrouble, blameWorker } from "../trouble.ts";
 import { deliver } from "./deliver.ts";
-import { type Job, scratchFolderOf } from "./job.ts";
+import { Job, scratchFolderOf } from "./job.ts";
+import { checkProject, plan } from "./plan.ts";
 
 /** How long a stopping worker gives the server to take what it has to say. */
 const partingTime = 1.5 * SECOND;
@@ -24,6 +24,7 @@ const longestFruitlessTry = 3 * MINUTE;
 export async function runJob(job: Job, onBegun = (): void => {}): Promise<void> {
   const { assignment, entry, worker } = job;
   const holding = assignment.hold(worker.config.leaseSeconds).catch((error) => job.fail(error));
+  let reopened: Entry | undefined;
   try {
     if (job.canGoOn) await work(job, onBegun);
     // The next run of the worker takes it up from here.
@@ -31,7 +32,7 @@ export async function runJob(job: Job, onBegun = (): void => {}): Promise<void> 
     const stopListening = onAbort(worker.stopping, () =>
       setTimeout(() => assignment.release(), partingTime).unref(),
     );
-    await deliver(job).finally(stopListening);
+    reopened = await deliver(job).finally(stopListening);
   } catch (error) {
     if (!assignment.isReleased && !worker.stopping.aborted) throw error;
   } finally {
@@ -39,6 +40,7 @@ export async function runJob(job: Job, onBegun = (): void => {}): Promise<void> 
     await holding;
     await removeTree(scratchFolderOf(entry));
   }
+  if (reopened) await runJob(new Job(worker, reopened, job.task));
 }
 
 /** When this returns the agent's processes are gone, and the entry has an outcome unless it was cut short. */
@@ -86,13 +88,18 @@ async function drive(job: Job, onBegun: () => void): Promise<void> {
   const { entry, signal, worker } = job;
   signal.throwIfAborted();
   if (job.task.status === "interrupted") await unlessAborted(signal, job.assignment.renew());
+  await checkProject(job);
+  if (entry.ask) await unlessAborted(signal, resendAsk(job, entry.ask));
   if (!isWaiting(entry)) {
     await worker.pause?.over(signal);
     await job.slot.begin(signal);
     await prepare(job, onBegun).catch(blameWorker);
   }
   signal.throwIfAborted();
-  if (worker.config.agent === "command") return runCommand(job);
+  if (worker.config.agent === "command") {
+    if (entry.result === undefined) await runCommand(job);
+    return review(job);
+  }
   // It is loaded on first use, so that an idle worker stays small.
   const { converse } = await import("../acp/converse.ts");
   return converse(job);
@@ -108,26 +115,4 @@ async function prepare(job: Job, onBegun: () => void): Promise<void> {
   const { checkout } = entry;
   // The project's setup has a time-out of its own.
   if (checkout) await job.slot.withoutTimeout(() => openCheckout(job, checkout));
-}
-
-/**
- * Decides where the task will work. A follow-up carries on where the earlier task left off. This is done
- * again after a pause, since the owner may have committed a fix for whatever caused it.
- */
-async function plan({ entry, task, worker }: Job): Promise<void> {
-  const { workspace } = worker.config;
-  const earlier = task.follow_up_to
-    ? worker.conversations.take(task.follow_up_to, task.requester_id)
-    : undefined;
-  if (earlier) {
-    Object.assign(entry, { place: earlier.place, sessionId: earlier.sessionId, buildsOn: earlier.commits });
-    entry.usage.earlierCost = earlier.usage.cost?.amount ?? 0;
-    worker.journal.save(entry);
-  }
-  if (!worker.usesCheckouts) return;
-  const checkout = await planCheckout(workspace, join(worker.state.tasks, entry.place, "checkout"), entry);
-  const { buildsOn } = entry;
-  // The owner may have deleted the earlier branch, and git its commits.
-  const canBuild = buildsOn && (await succeeds(trustedGit(workspace)(["cat-file", "-e", buildsOn.end])));
-  entry.checkout = canBuild ? { ...checkout, origin: buildsOn.origin, base: buildsOn.end } : checkout;
 }

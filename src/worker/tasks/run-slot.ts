@@ -30,10 +30,10 @@ export class RunSlot {
     });
   }
 
-  /** Keeps the slot for work that is not the agent's. */
-  async withoutTimeout(work: () => Promise<void>): Promise<void> {
+  /** Keeps the slot, if the task has one, for work that is not the agent's. */
+  withoutTimeout<Result>(work: () => Promise<Result>): Promise<Result> {
     this.stopClock?.();
-    await work().finally(() => this.startClock());
+    return work().finally(() => this.release && this.startClock());
   }
 
   end(): void {

@@ -33,7 +33,7 @@ export async function createSubtask(
 }
 
 /** The subtasks that the agent has not heard of, once all have finished. */
-export async function awaitSubtasks({ entry, signal, worker }: Job): Promise<Task[]> {
+export async function awaitSubtasks({ entry, worker }: Job, signal: AbortSignal): Promise<Task[]> {
   const finished: Task[] = [];
   for (const task_id of entry.subtasks) {
     let task: Task | undefined;
