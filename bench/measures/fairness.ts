@@ -173,12 +173,18 @@ async function measure(name: string, load: Load, database?: string): Promise<Row
   };
 }
 
+const engines = {
+  SQLite: () => undefined,
+  PostgreSQL: () => startDatabase(),
+  "PostgreSQL 2 ms away": () => startDatabase({ delay: 2 }),
+};
+
 /** One account does its worst within the documented limits, while another writes without pause. */
 export async function fairness(): Promise<Section> {
   const rows: Row[] = [];
-  for (const engine of ["SQLite", "PostgreSQL"]) {
+  for (const [engine, start] of Object.entries(engines)) {
     for (const [name, load] of Object.entries(loads)) {
-      const database = engine === "SQLite" ? undefined : (await startDatabase({ delay: 2 })).url;
+      const database = (await start())?.url;
       rows.push(await measure(`${engine}: ${name}`, load, database).finally(cleanUp));
     }
   }

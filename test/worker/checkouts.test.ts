@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
+import { planCheckout } from "../../src/worker/checkout/checkout.ts";
 import { scratchFolder } from "../support/intray.ts";
 import {
   branchOf,
@@ -155,8 +156,8 @@ describe("finished work is never lost", () => {
     const { start, send, reaches, workspace, status } = await workerTeam(writing);
     commitFiles(workspace, { "a.txt": "one\n" });
     const sent = await send("echo two > a.txt; echo ok", { title: "Edit" });
-    // No branch can be inside another's name.
-    git(workspace, "branch", "intray");
+    const { branch } = await planCheckout(workspace, "", { taskId: sent.task_id, attempt: 1, title: "Edit" });
+    git(workspace, "branch", branch);
     start();
     const task = await reaches(sent);
     expect(task).toMatchObject({ result: "ok\n", note: expect.stringMatching(/could not be collected/) });

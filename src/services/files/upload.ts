@@ -93,6 +93,7 @@ function begin(
   return services.commits.submit({
     lane: laneOf(actor),
     async run(batch) {
+      batch.budget.useUp();
       if (request_key && (await batch.receipts.get(storedKey(batch.vault, actor.id, request_key))))
         return undefined;
       const task = await currentTask(batch, task_id);

@@ -133,21 +133,23 @@ async function addDependencies({ store, contents }: Services, task: Task, full: 
       requester.accountId === task.requester.accountId &&
       !deleted,
   );
-  full.dependencies = await Promise.all(
-    met.map(async (dependency) => {
-      const { result, files = [], work, damaged } = await contents.outcomeOf(dependency);
-      const source = own.find(({ id }) => id === dependency.id);
-      const request = source && textOf((await contents.of(source)).input);
-      full.damaged ??= damaged;
-      return {
-        task_id: dependency.id,
-        result: result && resultText(result),
-        files: files.map(fileView),
-        request,
-        ...work,
-      };
-    }),
-  );
+  full.dependencies = [];
+  // One at a time, so that fifty large results do not keep the database's readers from everyone else.
+  for (const dependency of met) {
+    const source = own.find(({ id }) => id === dependency.id);
+    const [{ result, files = [], work, damaged }, asked] = await Promise.all([
+      contents.outcomeOf(dependency),
+      source && contents.requestOf(source),
+    ]);
+    full.damaged ??= damaged;
+    full.dependencies.push({
+      task_id: dependency.id,
+      result: result && resultText(result),
+      files: files.map(fileView),
+      request: asked && textOf(asked),
+      ...work,
+    });
+  }
 }
 
 export async function writtenView(

@@ -5,7 +5,7 @@ import type { EngineName } from "../engines/engine.ts";
 export const batchLimits = {
   writes: 256,
   rows: 256,
-  bytes: 4 * MiB,
+  bytes: MiB,
   roundTrips: { postgres: 8, sqlite: 512 },
 };
 
@@ -33,6 +33,11 @@ export class Budget {
 
   get totalBytes(): number {
     return this.#earlierBytes + this.bytes;
+  }
+
+  /** Makes the current write the batch's last. It is for writes that come in crowds and share no round trips. */
+  useUp(): void {
+    this.roundTrips = Math.max(this.roundTrips, batchLimits.roundTrips[this.engine]);
   }
 
   renew(): void {

@@ -83,6 +83,12 @@ export class Contents {
     return content;
   }
 
+  /** A task's request, without reading a result that may be much larger. */
+  async requestOf(task: Task): Promise<Part[]> {
+    // Only an edit puts a request in a later row.
+    return (await this.of(task.editors ? task : { ...task, contentRevision: 1 })).input;
+  }
+
   /** The result and files that a dependency completed with. They stay for as long as a dependent does. */
   async outcomeOf({ id, outcome = 0 }: Dependency): Promise<DependencyOutcome> {
     const [row] = await selectContents(this.store, { id, after: outcome - 1, last: outcome });
