@@ -18,6 +18,12 @@ const patterns = (paths: string[]): string[] =>
 /** These need real coding agents, and have their own command. */
 const apart = ["agents"];
 
+/**
+ * Loading the server takes each test file about two seconds, so a project's files share their modules. These
+ * projects cannot: each of their files has a browser of its own, or changes the time of day.
+ */
+const isolated = ["web", "sign-in"];
+
 const shared = { setupFiles: "test/support/remember-passwords.ts", testTimeout: 60_000, hookTimeout: 60_000 };
 
 export default defineConfig({
@@ -30,7 +36,7 @@ export default defineConfig({
         include: ["test/**/*.test.ts"],
         exclude: patterns([...apart, ...Object.values(projects).flat()]),
       },
-    ].map((test) => ({ test: { ...test, ...shared } })),
+    ].map((test) => ({ test: { ...test, ...shared, isolate: isolated.includes(test.name) } })),
     globalSetup: "test/support/global-setup.ts",
     // Much of a test's time goes on waiting for a database, a browser or another process.
     maxWorkers: Math.min(availableParallelism() + 1, 8),

@@ -3,7 +3,7 @@ import { syncBuiltinESMExports } from "node:module";
 import { vi } from "vitest";
 
 // Hashing a password takes a tenth of a second on purpose, and nearly every test makes an account and signs in.
-// So each test file does the real work once for each password and salt, and remembers the answer.
+// So each test process does the real work once for each password and salt, and remembers the answer.
 
 function remembered(work) {
   const answers = new Map();
