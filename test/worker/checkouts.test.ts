@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { planCheckout } from "../../src/worker/checkout/checkout.ts";
@@ -157,7 +157,8 @@ describe("finished work is never lost", () => {
     commitFiles(workspace, { "a.txt": "one\n" });
     const sent = await send("echo two > a.txt; echo ok", { title: "Edit" });
     const { branch } = await planCheckout(workspace, "", { taskId: sent.task_id, attempt: 1, title: "Edit" });
-    git(workspace, "branch", branch);
+    mkdirSync(join(workspace, ".git/refs/heads/intray"));
+    writeFileSync(join(workspace, `.git/refs/heads/${branch}.lock`), "");
     start();
     const task = await reaches(sent);
     expect(task).toMatchObject({ result: "ok\n", note: expect.stringMatching(/could not be collected/) });

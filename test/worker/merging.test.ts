@@ -3,7 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { diffNamedIn } from "../../src/contract/proposed-diff.ts";
-import { decide } from "../support/tasks.ts";
+import { cancel, decide } from "../support/tasks.ts";
 import {
   approvalsAsked,
   commitFiles,
@@ -137,6 +137,20 @@ describe("a merge", () => {
     expect([read(workspace, "a.txt"), git(workspace, "show", `${done.branch}:a.txt`)]).toEqual([
       "one\n",
       "two\n",
+    ]);
+  });
+
+  test("is not made if the task is cancelled instead, and the agent's result is kept", async () => {
+    const { asking, reaches, owner, workspace, status } = await proposed(
+      "echo two > a.txt; echo The account",
+    );
+    await cancel(owner, asking);
+    const { branch } = await reaches(asking, "cancelled");
+    const kept = await eventually(() => status().kept[0]);
+    expect([read(workspace, "a.txt"), head(workspace, branch), read(kept.folder, "result.txt")]).toEqual([
+      "one\n",
+      asking.commit,
+      "The account\n",
     ]);
   });
 

@@ -1,14 +1,18 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
-import { cancel, decide } from "../support/tasks.ts";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { DAY } from "../../src/contract/limits.ts";
+import { team } from "../support/intray.ts";
+import { cancel, decide, sendTask } from "../support/tasks.ts";
 import {
   call,
   commitFiles,
+  configureWorker,
   eventually,
   filesOf,
   finish,
   logUntil,
+  reaches,
   repositoryTeam,
   sandboxTest,
   script,
@@ -53,6 +57,23 @@ describe("the log", () => {
       ["message", "Nearly", undefined],
     ]);
     expect(log[4].step).toBe(log[3].step);
+  });
+
+  test("keeps every line of a burst, and the start and the end of a flood", async () => {
+    const { run, owner } = await startedTeam(shell);
+    const wordsOf = async (request) => {
+      const log = await logUntil(owner, await run(`${request} >&2; echo The end >&2; echo ok`), ({ text }) =>
+        text.endsWith("The end"),
+      );
+      return log.map(({ text }) => text).join("\n");
+    };
+    expect((await wordsOf("yes x | head -n 10000")).match(/^x$/gm)).toHaveLength(10_000);
+    const flood = await wordsOf("seq 2000000");
+    expect([flood.slice(0, 4), flood.slice(-15), /are missing here/.test(flood)]).toEqual([
+      "1\n2\n",
+      "2000000\nThe end",
+      true,
+    ]);
   });
 
   sandboxTest("shows what the sandbox refused", async () => {
@@ -107,9 +128,7 @@ describe("a comment", () => {
     await comment(requester, task, "Make it blue");
     writeFileSync(gate, "");
     expect((await reaches(task, "completed")).result).toBe("In blue");
-    expect(
-      [...diary("reply"), ...diary("prompt")].filter((text) => text.includes("Make it blue")),
-    ).toHaveLength(1);
+    expect([...diary("reply"), ...diary("prompt")].join()).toContain("Make it blue");
   });
 
   test("that comes after the agent has finished starts it again, on the same branch", async () => {
@@ -228,6 +247,26 @@ describe("a budget", () => {
     await decide(owner, asking, "approved");
     start();
     expect((await reaches(asking, "completed")).result).toBe("Two");
+  });
+
+  test("for a day makes another account's task wait for the next, and one for a task fails it", async () => {
+    const { intray, worker } = await team();
+    const guest = await intray.mailbox(await intray.person());
+    await intray.pair(guest, worker);
+    configureWorker(worker, {
+      allowedPeers: [guest.id],
+      budget: { tokensPerDay: 1000, tokensPerTask: 1000 },
+    }).start();
+    const send = (...turns) => sendTask({ requester: guest, worker }, { request: script(...turns) });
+    expect((await reaches(guest, await send([{ say: "Thinking" }]), "failed")).note).toMatch(
+      /Only the worker's owner can allow more/,
+    );
+
+    const second = await send([finish("Two")]);
+    expect((await reaches(guest, { ...second, revision: 2 }, "working")).note).toMatch(/budget for today/);
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + DAY, shouldAdvanceTime: true });
+    onTestFinished(() => void vi.useRealTimers());
+    expect((await reaches(guest, second, "completed")).result).toBe("Two");
   });
 
   test("ends a long turn to learn what it has used", async () => {

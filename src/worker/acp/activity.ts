@@ -62,9 +62,8 @@ export class Activity {
 
   private logWords(length = this.words.length): void {
     clearTimeout(this.silent);
-    const text = this.words.slice(0, length).trimEnd();
+    this.log.say(this.words.slice(0, length));
     this.words = this.words.slice(length);
-    if (text) this.log.add("message", text);
   }
 
   private begin(call: ToolCall): EndStep {
@@ -96,10 +95,12 @@ function changedLines(call: ToolCall): string {
     .join("\n");
 }
 
+/** Claude Code puts a command's output in a Markdown fence, and the log is plain text. */
 function textOf({ content }: ToolCall): string {
   return (content ?? [])
     .flatMap((part) => (part.type === "content" && part.content.type === "text" ? part.content.text : []))
-    .join("\n");
+    .join("\n")
+    .replace(/^(`{3,})\w*\n(.*)\n\1$/s, "$2");
 }
 
 /** Codex sends a command's output in pieces, outside the protocol's own fields. */

@@ -44,10 +44,7 @@ export async function runCommand(job: Job): Promise<void> {
   });
   child.stdin.end(paragraphs(task.request, ...comments));
   const errors = keepTail([child.stderr]);
-  child.stderr.on(
-    "data",
-    (text: string) => text.trim() && job.log.add("message", tail(text.trimEnd(), 4 * KiB)),
-  );
+  child.stderr.on("data", (text: string) => job.log.say(text));
   job.lastWords = errors;
   const chunks: Buffer[] = [];
   let size = 0;

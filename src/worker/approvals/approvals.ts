@@ -18,8 +18,10 @@ let held = 0;
 export const notTheOwner = "only this worker's owner may allow it, and the task came from someone else";
 
 /** A task's approver is its requester's owner, who has no say over someone else's machine. */
-export async function approverOwnsWorker({ assignment, task }: Job): Promise<boolean> {
-  const { mailbox_id, peers } = await assignment.call((client, options) => client.getMailbox({}, options));
+export async function approverOwnsWorker({ worker, signal, task }: Job): Promise<boolean> {
+  const { mailbox_id, peers } = await worker.connection.call(signal, (client, options) =>
+    client.getMailbox({}, options),
+  );
   return (
     task.requester_id === mailbox_id ||
     peers.some(({ id, same_owner }) => same_owner && id === task.requester_id)

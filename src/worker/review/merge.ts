@@ -18,12 +18,14 @@ const mostCommitsNamed = 20;
 
 /** Asks the owner to merge a commit, unless that cannot be done or falls to a later task. */
 export async function proposeMerge(job: Job, checkout: Checkout, commit: string): Promise<Verdict> {
-  const { assignment, entry, worker } = job;
+  const { entry, signal, worker } = job;
   const { repository, target } = checkout;
   const skip = (reason: string): Verdict => ({ next: "complete", note: `No merge was proposed: ${reason}.` });
   if (!(await approverOwnsWorker(job))) return skip(notTheOwner);
   const task_id = entry.taskId;
-  const { merged_by } = await assignment.call((client, options) => client.getTask({ task_id }, options));
+  const { merged_by } = await worker.connection.call(signal, (client, options) =>
+    client.getTask({ task_id }, options),
+  );
   if (merged_by) return skip(`task ${merged_by} builds on this work, and will propose to merge all of it`);
   const tip = target && (await tipOf(repository, target));
   if (!target || !tip)
@@ -141,7 +143,7 @@ async function describeMerge(
     command && fenced(command, "sh"),
     command && describeEarlierRuns(job),
     check
-      ? `The worker ran the project's check on this commit, and it **${check.status}**.`
+      ? `The worker ran the project's check on this commit, and it ${check.status}.`
       : "The project has no check, so the worker has not tested this commit.",
     `The commits that \`${target}\` lacks:`,
     fenced(

@@ -1,6 +1,8 @@
+import { SECOND } from "../../contract/limits.ts";
 import { awaitReply, closeAsk } from "../approvals/asks.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { saveWork } from "../checkout/lifecycle.ts";
+import { allow, unlessAborted } from "../system/signals.ts";
 import { paragraphs } from "../system/text.ts";
 import { hasUnreadComments } from "../tasks/comments.ts";
 import type { Job } from "../tasks/job.ts";
@@ -12,7 +14,13 @@ import { describeFailure, mayReturn, type Verdict } from "./verdict.ts";
  * Checks the work that the agent has finished, and has it merged if the task asks for that. When this returns,
  * either the task has its outcome or the agent's next turn is due. It can be repeated after a crash.
  */
-export async function review(job: Job): Promise<void> {
+export function review(job: Job): Promise<void> {
+  const steps = takeSteps(job);
+  // A step that has begun, such as a merge, gets time to end before the task is given another outcome.
+  return unlessAborted(job.signal, steps).finally(() => allow(10 * SECOND, steps));
+}
+
+async function takeSteps(job: Job): Promise<void> {
   const { entry } = job;
   const checkout = entry.checkout as Checkout;
   while (entry.result !== undefined && !entry.outcome) {

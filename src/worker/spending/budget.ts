@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { SECOND } from "../../contract/limits.ts";
 import { approverOwnsWorker } from "../approvals/approvals.ts";
 import { awaitReply, isApproved, putAsk } from "../approvals/asks.ts";
 import type { Ask } from "../state/journal.ts";
@@ -11,6 +13,8 @@ interface PassedLimit {
   description: string;
   /** How much more an approval allows. */
   extension: number;
+  /** Whether it is the limit for a task, which no new day lifts. */
+  isOfTask: boolean;
 }
 
 const units: Record<Unit, (amount: number) => string> = {
@@ -34,25 +38,25 @@ export function passedLimit({ entry, worker }: Job): PassedLimit | undefined {
       today >= perDay &&
         `This worker has used ${words(today)} today, and its budget for a day is ${words(perDay)}.`,
     );
-    return { unit, description, extension: Math.min(perTask, perDay) };
+    return { unit, description, extension: Math.min(perTask, perDay), isOfTask: used >= perTask };
   }
   return undefined;
 }
 
-/** Returns once the owner has allowed the task to go on. Throws if they do not. */
+/** Returns once the task may go on, or has been halted. */
 export async function askToSpendMore(job: Job): Promise<void> {
   const { entry } = job;
-  const ask = entry.ask ?? (await propose(job, passedLimit(job) as PassedLimit));
+  if (!entry.ask && !(await approverOwnsWorker(job))) return waitForTomorrow(job);
+  const limit = passedLimit(job);
+  const ask = entry.ask ?? (limit && (await propose(job, limit)));
+  if (!ask) return;
   await awaitReply(job);
-  if (!isApproved(job, ask))
-    throw stopped("The owner declined to go past the budget.", job.task.approval?.note);
+  if (!isApproved(job, ask)) return stop(job, "The owner declined to go past it.", job.task.approval?.note);
   Object.assign(entry, { allowance: { ...entry.allowance, ...ask.allowance }, ask: undefined, due: true });
   job.save();
 }
 
-async function propose(job: Job, { unit, description, extension }: PassedLimit): Promise<Ask> {
-  if (!(await approverOwnsWorker(job)))
-    throw stopped("Only the worker's owner can allow more, and the task came from someone else.");
+function propose(job: Job, { unit, description, extension }: PassedLimit): Promise<Ask> {
   const note = paragraphs(
     `Let this task use ${units[unit](extension)} more.`,
     description,
@@ -62,6 +66,19 @@ async function propose(job: Job, { unit, description, extension }: PassedLimit):
   return putAsk(job, { action: "request_approval", note, allowance });
 }
 
-function stopped(...reasons: (string | null | undefined)[]): Error {
-  return new Error(paragraphs("The task was stopped at the worker's budget.", ...reasons));
+/** Nobody who can decide on another account's task may allow more, but it is not that task's fault if a day's budget is spent. */
+async function waitForTomorrow(job: Job): Promise<void> {
+  const { entry, signal, slot } = job;
+  if (passedLimit(job)?.isOfTask)
+    return stop(job, "Only the worker's owner can allow more, and the task came from someone else.");
+  slot.end();
+  entry.due = true;
+  job.save();
+  job.remark("The worker has used its budget for today. It will go on with this task by itself tomorrow.");
+  // A timer stands still while a laptop sleeps, so the clock is what ends the wait.
+  while (passedLimit(job)) await sleep(SECOND, undefined, { signal });
+}
+
+function stop(job: Job, ...reasons: (string | null | undefined)[]): void {
+  job.halt({ action: "fail", note: paragraphs("The task was stopped at the worker's budget.", ...reasons) });
 }

@@ -48,7 +48,8 @@ export async function deliver(job: Job): Promise<Entry | undefined> {
   const result = outcome?.action === "complete" ? refusal && outcome.result : entry.result;
   const outbox = journal.outbox(entry);
   if (result || ifPresent(() => readdirSync(outbox))?.length) {
-    const reason = paragraphs(refusal ?? (problems.join(" ") || `The task was ${job.task.status}.`), report);
+    const why = (outcome || !assignment.loss) && refusal;
+    const reason = paragraphs(why || problems.join(" ") || `The task was ${job.task.status}.`, report);
     log(`Kept the work on ${entry.taskId} in ${kept.addOutcome(entry, outbox, reason, result)}.`);
   }
   journal.forget(entry);

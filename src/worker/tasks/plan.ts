@@ -80,10 +80,15 @@ async function inheritEarlierTry(job: Job): Promise<void> {
 }
 
 /** Another task, if the worker can read it and the same requester sent it. */
-export async function earlierTask({ assignment, task }: Job, task_id?: string): Promise<Task | undefined> {
+export async function earlierTask(
+  { worker, signal, task }: Job,
+  task_id?: string,
+): Promise<Task | undefined> {
   if (!task_id) return undefined;
   try {
-    const earlier = await assignment.call((client, options) => client.getTask({ task_id }, options));
+    const earlier = await worker.connection.call(signal, (client, options) =>
+      client.getTask({ task_id }, options),
+    );
     return earlier.requester_id === task.requester_id ? earlier : undefined;
   } catch (error) {
     if (!isRefusal(error, "task_not_found")) throw error;

@@ -16,9 +16,8 @@ export type EndStep = (succeeded: boolean, output?: string) => void;
 /** Entries wait this long for others to join them, since each append costs the server a write to disk. */
 const gatheringTime = 100;
 const batchBytes = 256 * KiB;
-/** The server would keep no more than this either. */
-const batchesAtStart = limits.logStartBytes / batchBytes;
-const mostBatches = batchesAtStart + limits.logEndBytes / batchBytes;
+/** As many whole lines as fit in one entry, or else a part of a longer line. */
+const piece = /.{1,4000}(?:\n|$)|.{4000}/gsu;
 
 /** Sends a task's log to the server in order. It never makes the agent wait, and never fails the task. */
 export class TaskLog {
@@ -46,9 +45,14 @@ export class TaskLog {
     } else {
       this.open = { key: randomUUID(), entries: [added], bytes };
       this.unsent.push(this.open);
-      if (this.unsent.length > mostBatches) this.dropMiddle();
+      this.dropMiddle();
     }
     this.sending ??= this.send(gatheringTime);
+  }
+
+  /** Logs the words of an agent or a command, however many. */
+  say(words: string): void {
+    for (const [text] of words.matchAll(piece)) if (text.trim()) this.add("message", text.trimEnd());
   }
 
   begin(kind: LogKind, text: string): EndStep {
@@ -64,10 +68,18 @@ export class TaskLog {
     await this.sending;
   }
 
+  /** Holds no more than the server would keep: the start and the end. */
   private dropMiddle(): void {
+    let bytes = 0;
+    const middle = this.unsent.filter((batch) => {
+      bytes += batch.bytes;
+      return bytes > limits.logStartBytes;
+    })[0];
+    if (!middle || bytes <= limits.logStartBytes + limits.logEndBytes) return;
     const text = "Some entries are missing here, because they came faster than the server took them.";
-    const notice = { key: randomUUID(), entries: [{ kind: "notice", text }], bytes: text.length };
-    this.unsent.splice(batchesAtStart, 2, notice);
+    // The notice counts as a full batch, so that it stays the first of the middle and is replaced next time.
+    const notice = { key: randomUUID(), entries: [{ kind: "notice", text }], bytes: batchBytes };
+    this.unsent.splice(this.unsent.indexOf(middle), 2, notice);
   }
 
   private async send(after: number): Promise<void> {
