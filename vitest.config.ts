@@ -20,9 +20,9 @@ const apart = ["agents"];
 
 /**
  * Loading the server takes each test file about two seconds, so a project's files share their modules. These
- * projects cannot: each of their files has a browser of its own, or changes the time of day.
+ * projects cannot: each of their files has a browser of its own, or replaces a module.
  */
-const isolated = ["web", "sign-in"];
+const isolated = ["web", "sign-in", "other"];
 
 const shared = { setupFiles: "test/support/remember-passwords.ts", testTimeout: 60_000, hookTimeout: 60_000 };
 

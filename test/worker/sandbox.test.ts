@@ -33,7 +33,7 @@ sandboxTest(
       ...shell,
       sandbox: "read-only",
       hide: ["workspace/.env"],
-      allowRead: ["shared"],
+      allowRead: ["allowed"],
       passEnv: ["PASSED"],
     });
     const env = cleanEnvironment({ CLOUD_KEY: "secret-variable", PASSED: "passed-variable" });
@@ -46,13 +46,13 @@ sandboxTest(
     ];
     for (const secret of secrets) write(secret, "secret-file");
     write(join(workspace, "notes.md"), "from-the-workspace");
-    write(join(folder, "shared/notes.md"), "from-a-shared-folder");
+    write(join(folder, "allowed/notes.md"), "from-an-allowed-folder");
     spawn({ ...env, PATH: `${env.HOME}/.nvm/versions/v1/bin:${env.HOME}:${env.PATH}` });
 
     const { result } = await run(
-      `tool; cat notes.md ../shared/notes.md ${secrets.join(" ")} ${file} ${worker.configFile} /proc/*/environ 2>&1; touch new; true`,
+      `tool; cat notes.md ../allowed/notes.md ${secrets.join(" ")} ${file} ${worker.configFile} /proc/*/environ 2>&1; touch new; true`,
     );
-    expect(result).toMatch(/from-a-toolchain.*from-the-workspace.*from-a-shared-folder.*passed-variable/s);
+    expect(result).toMatch(/from-a-toolchain.*from-the-workspace.*from-an-allowed-folder.*passed-variable/s);
     expect(result).not.toMatch(new RegExp(`secret-|allowedPeers|${worker.token}`));
     expect(readdirSync(workspace).sort()).toEqual([".env", "notes.md"]);
   },

@@ -7,17 +7,22 @@ import { engines, startIntray } from "../../support/intray.ts";
  * The commit queue may run a write twice, and keep only the second run. On SQLite these tests make it do so,
  * which shows up any write with an effect outside its batch. On PostgreSQL they leave the batch cache in use.
  */
-const { submit } = CommitQueue.prototype;
-CommitQueue.prototype.submit = function (write) {
-  if (this.store.engine === "sqlite" && this.waiting === 0) {
-    const runAndUndo = async (batch) => {
-      await write.run(batch);
-      throw new Error("This run does not count");
-    };
-    submit.call(this, { ...write, run: runAndUndo }).catch(() => {});
-  }
-  return submit.call(this, write);
-};
+function runWritesTwice() {
+  const { submit } = CommitQueue.prototype;
+  CommitQueue.prototype.submit = function (write) {
+    if (this.store.engine === "sqlite" && this.waiting === 0) {
+      const runAndUndo = async (batch) => {
+        await write.run(batch);
+        throw new Error("This run does not count");
+      };
+      submit.call(this, { ...write, run: runAndUndo }).catch(() => {});
+    }
+    return submit.call(this, write);
+  };
+  return () => {
+    CommitQueue.prototype.submit = submit;
+  };
+}
 
 function methodName(operation) {
   return operation.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
@@ -47,6 +52,7 @@ export function onSharedServer(define, { permissions = [], ...options } = {}) {
   let logged = 0;
 
   beforeAll(async () => {
+    cleanUps.push(runWritesTwice());
     const server = await startIntray({
       ...options,
       expectsErrors: true,

@@ -1,10 +1,10 @@
 import { Server } from "@modelcontextprotocol/server";
 import { expect, test, vi } from "vitest";
-import { asDirectCall } from "../../src/server/mcp/direct-calls.ts";
-import { team } from "../support/intray.ts";
-import { sendTask } from "../support/tasks.ts";
+import { asDirectCall } from "../src/server/mcp/direct-calls.ts";
+import { team } from "./support/intray.ts";
+import { sendTask } from "./support/tasks.ts";
 
-vi.mock("../../src/server/mcp/direct-calls.ts", { spy: true });
+vi.mock("../src/server/mcp/direct-calls.ts", { spy: true });
 const sdkServers = vi.spyOn(Server.prototype, "connect");
 
 test.each(["2025-06-18", "2025-11-25", "2026-07-28"])(
