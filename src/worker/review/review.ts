@@ -76,11 +76,11 @@ function follow(job: Job, verdict: Verdict): void {
   } else if (verdict.next === "review") {
     job.save();
   } else {
-    const news = verdict.next === "return" ? verdict.news : undefined;
-    if (news) entry.returns = (entry.returns ?? 0) + 1;
+    const { news, note } = verdict.next === "return" ? verdict : {};
+    if (note) entry.returns = (entry.returns ?? 0) + 1;
     const unread = paragraphs(entry.merged?.report, news, "Then call finish again, with your whole result.");
     Object.assign(entry, { result: undefined, due: true, unread });
     job.save();
-    if (verdict.next === "return" && verdict.note) job.remark(verdict.note);
+    if (note) job.remark(note);
   }
 }

@@ -10,7 +10,7 @@ export const mostReturns = 3;
 export type Verdict =
   /** A person has been asked, or the work has to be looked at again. */
   | { next: "review" }
-  /** `news` is for the agent, and `note` for the task's history. */
+  /** `news` is for the agent. If it was the worker that found the fault, `note` tells the task's history. */
   | { next: "return"; news?: string; note?: string }
   | { next: "complete"; note?: string }
   | { next: "fail"; note: string };

@@ -70,16 +70,16 @@ export class TaskLog {
 
   /** Holds no more than the server would keep: the start and the end. */
   private dropMiddle(): void {
-    let bytes = 0;
-    const middle = this.unsent.filter((batch) => {
+    let [bytes, middle] = [0, 0];
+    for (const batch of this.unsent) {
       bytes += batch.bytes;
-      return bytes > limits.logStartBytes;
-    })[0];
-    if (!middle || bytes <= limits.logStartBytes + limits.logEndBytes) return;
+      if (bytes <= limits.logStartBytes) middle++;
+    }
+    if (bytes <= limits.logStartBytes + limits.logEndBytes) return;
     const text = "Some entries are missing here, because they came faster than the server took them.";
     // The notice counts as a full batch, so that it stays the first of the middle and is replaced next time.
     const notice = { key: randomUUID(), entries: [{ kind: "notice", text }], bytes: batchBytes };
-    this.unsent.splice(this.unsent.indexOf(middle), 2, notice);
+    this.unsent.splice(middle, 2, notice);
   }
 
   private async send(after: number): Promise<void> {
