@@ -4,7 +4,7 @@ import { isObject } from "../../contract/json.ts";
 import { KiB } from "../../contract/limits.ts";
 import { tail } from "../system/text.ts";
 import type { EndStep, TaskLog } from "../tasks/task-log.ts";
-import { inputOf, pathsOf, type ToolCall } from "./tool-call.ts";
+import { diffsOf, inputOf, pathsOf, type ToolCall } from "./tool-call.ts";
 
 /** Words are logged a line at a time. An unfinished line is logged after this much silence, or at this length. */
 const silence = 200;
@@ -81,10 +81,6 @@ export class Activity {
 
 function planLine({ status, content }: PlanEntry): string {
   return `${planMarks[status] ?? planMarks.pending} ${content}`;
-}
-
-function diffsOf({ content }: ToolCall): { path: string; oldText?: string | null; newText: string }[] {
-  return (content ?? []).filter((part) => part.type === "diff");
 }
 
 function changedLines(call: ToolCall): string {

@@ -1,4 +1,4 @@
-import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { Diff, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { isObject } from "../../contract/json.ts";
 
 /** All that an agent has said so far of one of its tool calls. */
@@ -6,6 +6,10 @@ export type ToolCall = ToolCallUpdate;
 
 export function inputOf({ rawInput }: ToolCall): Record<string, unknown> {
   return isObject(rawInput) ? rawInput : {};
+}
+
+export function diffsOf({ content }: ToolCall): Diff[] {
+  return (content ?? []).filter((part) => part.type === "diff");
 }
 
 export function pathsOf(call: ToolCall): string[] {

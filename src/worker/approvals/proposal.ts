@@ -3,7 +3,7 @@ import type { Diff } from "@agentclientprotocol/sdk";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { fenced } from "../../contract/fenced.ts";
 import { limits, MiB } from "../../contract/limits.ts";
-import { inputOf, pathsOf, type ToolCall } from "../acp/tool-call.ts";
+import { diffsOf, inputOf, pathsOf, type ToolCall } from "../acp/tool-call.ts";
 import { readInside } from "../system/files.ts";
 import { paragraphs } from "../system/text.ts";
 
@@ -28,7 +28,7 @@ async function describe(call: ToolCall, folder: string): Promise<string | undefi
     );
   }
 
-  const diffs = (call.content ?? []).filter((part) => part.type === "diff");
+  const diffs = diffsOf(call);
   const others = pathsOf(call).filter(
     (path) => !diffs.some((diff) => resolve(folder, diff.path) === resolve(folder, path)),
   );

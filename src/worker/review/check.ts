@@ -29,9 +29,9 @@ export async function runCheck(job: Job, checkout: Checkout, commit: string): Pr
     const where = { cwd, home, scratch, read, write: [root], links: linksToSaved(checkout, root, home) };
 
     // The saved dependencies are those of the owner's lock files, which the agent may have changed.
-    const [before, after] = await Promise.all([origin, commit].map((at) => lockFiles(repository, at)));
+    const locksAt = async (at: string): Promise<string> => String(await lockFiles(repository, at));
     const installed =
-      setup && String(before) !== String(after)
+      setup && (await locksAt(origin)) !== (await locksAt(commit))
         ? await runProjectCommand(job, { ...where, command: setup, kind: "command" })
         : undefined;
     const { status, how, output } =

@@ -4,7 +4,7 @@ import type { Checkout } from "../checkout/checkout.ts";
 import { saveWork } from "../checkout/lifecycle.ts";
 import { allow, unlessAborted } from "../system/signals.ts";
 import { paragraphs } from "../system/text.ts";
-import { hasUnreadComments } from "../tasks/comments.ts";
+import { mustReadComments } from "../tasks/comments.ts";
 import type { Job } from "../tasks/job.ts";
 import { runCheck } from "./check.ts";
 import { carryOutMerge, proposeMerge } from "./merge.ts";
@@ -61,10 +61,6 @@ async function examine(job: Job, checkout: Checkout): Promise<Verdict> {
   }
   // Nobody should be asked to review what the agent is about to change.
   return task.merge && !mustReadComments(job) ? proposeMerge(job, checkout, commit) : { next: "complete" };
-}
-
-function mustReadComments(job: Job): boolean {
-  return job.worker.config.agent !== "command" && hasUnreadComments(job);
 }
 
 function follow(job: Job, verdict: Verdict): void {

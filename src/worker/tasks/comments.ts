@@ -2,12 +2,17 @@ import { fenced } from "../../contract/fenced.ts";
 import { paragraphs } from "../system/text.ts";
 import type { Job } from "./job.ts";
 
-export function unreadComments({ task, entry }: Job): string[] {
+function unreadComments({ task, entry }: Job): string[] {
   return (task.comments ?? []).slice(entry.commentsRead).map(({ text }) => text);
 }
 
 export function hasUnreadComments(job: Job): boolean {
   return unreadComments(job).length > 0;
+}
+
+/** A plain command has no later turn in which to read one. */
+export function mustReadComments(job: Job): boolean {
+  return job.worker.config.agent !== "command" && hasUnreadComments(job);
 }
 
 /** The comments that the agent has not had, in words for it. From now on they count as read. */

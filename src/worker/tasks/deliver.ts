@@ -8,7 +8,7 @@ import { ifPresent } from "../state/state.ts";
 import { removeUnusedPlaces } from "../state/tidy.ts";
 import { asNote, paragraphs } from "../system/text.ts";
 import type { Update } from "./assignment.ts";
-import { hasUnreadComments } from "./comments.ts";
+import { hasUnreadComments, mustReadComments } from "./comments.ts";
 import { cancelled, type Job } from "./job.ts";
 import { uploadOutbox } from "./outputs.ts";
 import { cancelSubtasks } from "./subtasks.ts";
@@ -62,21 +62,10 @@ export async function deliver(job: Job): Promise<Entry | undefined> {
 
 /** Whether the agent finished without a comment that it can still be given. */
 function mustGoOn(job: Job): boolean {
-  const {
-    entry: { checkout, outcome },
-    assignment,
-    task,
-    worker,
-  } = job;
-  const isOpen = !assignment.loss && task.status !== "cancel_requested";
+  const { checkout, outcome } = job.entry;
+  const isOpen = !job.assignment.loss && job.task.status !== "cancel_requested";
   const hasLostCheckout = checkout?.report !== undefined && !checkout.end;
-  return (
-    isOpen &&
-    outcome?.action === "complete" &&
-    worker.config.agent !== "command" &&
-    !hasLostCheckout &&
-    hasUnreadComments(job)
-  );
+  return isOpen && outcome?.action === "complete" && !hasLostCheckout && mustReadComments(job);
 }
 
 function reopen({ entry, worker }: Job): Entry {
